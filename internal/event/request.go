@@ -1,0 +1,79 @@
+package event
+
+// RequestKind says what the user is asked for.
+type RequestKind string
+
+// The kinds of request.
+const (
+	// Approval asks for consent to an external effect.
+	Approval RequestKind = "approval"
+	// Question asks for an answer in words.
+	Question RequestKind = "question"
+	// Budget asks for a higher budget.
+	Budget RequestKind = "budget"
+	// Stuck asks whether to go on after a loop, a limit or a fault.
+	Stuck RequestKind = "stuck"
+	// Outcome asks whether an effect that a crash interrupted took place.
+	Outcome RequestKind = "outcome"
+)
+
+// RequestOpened puts something before the user.
+type RequestOpened struct {
+	ID      string      `json:"id"`
+	Kind    RequestKind `json:"kind"`
+	Summary string      `json:"summary"`
+	// Content is exactly what an approval would send.
+	Content string   `json:"content,omitempty"`
+	Options []string `json:"options,omitempty"`
+	// Call and Key identify what asked. Without them, the agent itself did.
+	Call string `json:"call,omitempty"`
+	Key  string `json:"key,omitempty"`
+}
+
+// Decision is how a request was settled.
+type Decision string
+
+// The decisions.
+const (
+	Approved Decision = "approved"
+	Denied   Decision = "denied"
+	Answered Decision = "answered"
+	// Withdrawn means that nothing waits for the request any more.
+	Withdrawn Decision = "withdrawn"
+)
+
+// RequestSettled closes a request.
+type RequestSettled struct {
+	ID       string   `json:"id"`
+	Decision Decision `json:"decision"`
+	Text     string   `json:"text,omitempty"`
+}
+
+// EffectIntended is stored before an external effect is sent, and spends the
+// approval, if it had one.
+type EffectIntended struct {
+	Call    string `json:"call"`
+	Key     string `json:"key"`
+	Summary string `json:"summary"`
+	Request string `json:"request,omitempty"`
+}
+
+// EffectFinished is the definite outcome of an external effect.
+type EffectFinished struct {
+	Call   string `json:"call"`
+	Key    string `json:"key"`
+	Result string `json:"result"`
+	Failed bool   `json:"failed,omitempty"`
+}
+
+// Type implements Body.
+func (RequestOpened) Type() string { return "request.opened" }
+
+// Type implements Body.
+func (RequestSettled) Type() string { return "request.settled" }
+
+// Type implements Body.
+func (EffectIntended) Type() string { return "effect.intended" }
+
+// Type implements Body.
+func (EffectFinished) Type() string { return "effect.finished" }

@@ -1,0 +1,92 @@
+package tool
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// Call is one call of a tool by one agent.
+type Call struct {
+	// ID is Halley's own: unique in the task, safe in a file name, and the same
+	// after a restart.
+	ID    string
+	Task  string
+	Owner string
+	Agent string
+	Runtime
+}
+
+// Runtime is what a call can ask of the task that it runs in. A key is chosen
+// by the tool and scoped to the call. Using a key again, also after a restart,
+// returns what the first use gave and does nothing new.
+type Runtime interface {
+	// Show passes live output to whoever is watching. It is not stored.
+	Show(text string)
+	// Notify sends the agent a message for its next step, unless it has
+	// finished by then. It may be used after the call has returned.
+	Notify(ctx context.Context, text string) error
+	// Steered reports whether the user has said something that the agent has
+	// not yet read. A call that could wait long should then return early.
+	Steered() bool
+
+	// Record stores progress under a key.
+	Record(ctx context.Context, key string, value json.RawMessage) error
+	// Recall returns what Record stored, or nil.
+	Recall(key string) json.RawMessage
+
+	// Start starts a worker, and returns how it stands.
+	Start(ctx context.Context, key string, worker Worker) (WorkerState, error)
+	// Ask puts a question to the user, and returns ErrWaiting until it is settled.
+	Ask(ctx context.Context, key string, question Question) (Answer, error)
+	// Spend enters worstUSD in the ledger and then calls pay, which returns the
+	// real cost. It returns ErrWaiting while the budget is too small.
+	Spend(ctx context.Context, key string, worstUSD float64, pay func(context.Context) (Receipt, error)) (Receipt, error)
+	// Cause calls send once, after the user has approved the action or a grant
+	// covers it. It returns ErrWaiting until then, and while an outcome that
+	// a crash left unknown is before the user.
+	Cause(ctx context.Context, key string, action Action, send func(context.Context) (string, error)) (string, error)
+}
+
+// Worker is an agent that a call starts.
+type Worker struct {
+	Type  string
+	Brief string
+	// Background workers report by a message to the agent that started them.
+	Background bool
+}
+
+// WorkerState is how a worker stands.
+type WorkerState struct {
+	ID       string
+	Finished bool
+	// Failed is set if the worker ended without doing all of its brief.
+	Failed bool
+	// Report is a short summary with the path of the whole result.
+	Report string
+}
+
+// Question is put to the user.
+type Question struct {
+	Text    string
+	Options []string
+}
+
+// Answer settles a Question.
+type Answer struct {
+	Declined bool
+	Text     string
+}
+
+// Receipt is what a paid call cost, and what it bought.
+type Receipt struct {
+	USD   float64         `json:"usd"`
+	Value json.RawMessage `json:"value,omitempty"`
+}
+
+// Action is an external effect, as the user sees it before consenting.
+type Action struct {
+	// Summary is one line: what goes where.
+	Summary string
+	// Content is exactly what will be sent. An approval binds it.
+	Content string
+}

@@ -1,0 +1,47 @@
+package tool
+
+import (
+	"errors"
+	"time"
+)
+
+// ErrWaiting says that a call has no result yet. The tool is called again, with
+// the same Call.ID, whenever the task wakes. The methods of Runtime return it
+// too, so a tool only has to pass it on.
+var ErrWaiting = errors.New("the call is waiting")
+
+// Result is what a call gives back.
+type Result struct {
+	// Text is what the model reads. The runtime cuts it to size and keeps the
+	// whole in the workspace, so a tool need only keep it to a few megabytes.
+	Text string
+	// WholeAt names a workspace file that already has the whole of Text, or
+	// more. A cut result then names this file and no copy is made.
+	WholeAt string
+	// Failed marks a result that reports a failure, such as an exit status.
+	Failed bool
+	// Images are PNG, JPEG, GIF or WebP files. The runtime scales them.
+	Images [][]byte
+	// Sources are numbered by the runtime, which tells the model the numbers.
+	Sources []Source
+	// Diff is shown to the user and not to the model.
+	Diff string
+}
+
+// Source is text that the host fetched or the user supplied: never a file that
+// an agent wrote, nor a model's summary.
+type Source struct {
+	URL       string
+	Title     string
+	Retrieved time.Time
+	Text      string
+}
+
+// UnavailableError says that this machine cannot run a tool at all. The user is
+// shown the message once, and the task ends as partly done at best.
+type UnavailableError struct {
+	// Message says what is missing and how the user can mend it.
+	Message string
+}
+
+func (e *UnavailableError) Error() string { return e.Message }
