@@ -1,0 +1,2 @@
+// Package gemini speaks Google's Gemini API.
+package gemini

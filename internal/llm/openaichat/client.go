@@ -1,0 +1,8 @@
+package openaichat
+
+import "halley/internal/llm"
+
+type client struct{ llm.Client }
+
+// New returns a client for the endpoint.
+func New(llm.Endpoint) llm.Client { return client{} }
