@@ -1,0 +1,2 @@
+// Package api is Halley's HTTP interface, with one file for each resource.
+package api
