@@ -1,0 +1,89 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"halley/internal/config"
+)
+
+// WorkspacePath is where commands see the workspace.
+const WorkspacePath = "/workspace"
+
+func foldersOf(cfg *config.Config, task string) (config.TaskFolders, error) {
+	if !filepath.IsLocal(task) || filepath.Base(task) != task || task == "." {
+		return config.TaskFolders{}, fmt.Errorf("%q is not a task id", task)
+	}
+	return cfg.Task(task), nil
+}
+
+// makeShared makes folders directly below a task's root for commands to write
+// in. The root itself stays private to Halley.
+func makeShared(taskRoot string, folders ...string) error {
+	if err := os.MkdirAll(taskRoot, 0o700); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(taskRoot)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, folder := range folders {
+		if err := makeFolder(root, filepath.Base(folder)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// makeFolder makes a folder and its parents, unless something has that name.
+func makeFolder(root *os.Root, name string) error {
+	err := root.Mkdir(name, 0o755)
+	if parent := path.Dir(name); errors.Is(err, fs.ErrNotExist) && parent != name {
+		if err := makeFolder(root, parent); err != nil {
+			return err
+		}
+		err = root.Mkdir(name, 0o755)
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return handOver(root, name)
+}
+
+// RemoveTask deletes all of a task's files. Kill its commands first.
+func RemoveTask(cfg *config.Config, task string) error {
+	folders, err := foldersOf(cfg, task)
+	if err != nil {
+		return err
+	}
+	if os.RemoveAll(folders.Root) == nil {
+		return nil
+	}
+	// Some programs, such as Go, leave folders that even their owner may not write.
+	root, err := os.OpenRoot(folders.Root)
+	if err != nil {
+		return err
+	}
+	unlockFolders(root, ".")
+	root.Close()
+	return os.RemoveAll(folders.Root)
+}
+
+// unlockFolders ignores errors: the removal that follows reports what is left.
+func unlockFolders(root *os.Root, name string) {
+	_ = root.Chmod(name, 0o700)
+	entries, _ := readFolder(root, name)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			unlockFolders(root, path.Join(name, entry.Name()))
+		}
+	}
+}
