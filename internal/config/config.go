@@ -1,5 +1,13 @@
 package config
 
+import (
+	"cmp"
+	"strings"
+)
+
+// DefaultTaskBudget is what a task may spend, in dollars, unless told otherwise.
+const DefaultTaskBudget = 5.0
+
 // Config is config.toml with its defaults filled in.
 type Config struct {
 	// Home holds state, and Cache holds downloads.
@@ -16,6 +24,18 @@ type Config struct {
 	Sandbox Sandbox          `toml:"sandbox"`
 	Store   Store            `toml:"store"`
 	Budget  Budget           `toml:"budget"`
+
+	// source is the file as it was read, and lines gives the line of each key.
+	source []byte
+	lines  map[string]int
+}
+
+// Env reads a variable, without the white space that pasting leaves around it.
+func (c *Config) Env(name string) string {
+	if c.Getenv == nil {
+		return ""
+	}
+	return strings.TrimSpace(c.Getenv(name))
 }
 
 // Provider adds a provider of models, or overrides fields of a preset.
@@ -23,6 +43,9 @@ type Provider struct {
 	API       string `toml:"api"`
 	BaseURL   string `toml:"base_url"`
 	APIKeyEnv string `toml:"api_key_env"`
+	// Local says that the models run on the user's own machines, and so cost
+	// nothing unless given a price.
+	Local *bool `toml:"local"`
 }
 
 // Model overrides or extends the catalogue. Prices are in dollars per million
@@ -32,6 +55,14 @@ type Model struct {
 	MaxOutput   int      `toml:"max_output"`
 	InputPrice  *float64 `toml:"input_price"`
 	OutputPrice *float64 `toml:"output_price"`
+
+	CacheReadPrice  *float64 `toml:"cache_read_price"`
+	CacheWritePrice *float64 `toml:"cache_write_price"`
+
+	Vision    *bool `toml:"vision"`
+	Reasoning *bool `toml:"reasoning"`
+	// Small asks for short prompts and few tools.
+	Small *bool `toml:"small"`
 }
 
 // Chain is models in order of fallback. The file gives one name or a list.
@@ -63,3 +94,6 @@ type Budget struct {
 	// Task is the budget of a task that was given none.
 	Task float64 `toml:"task"`
 }
+
+// TaskUSD is Task, or the default if none is set.
+func (b Budget) TaskUSD() float64 { return cmp.Or(b.Task, DefaultTaskBudget) }
