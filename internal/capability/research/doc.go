@@ -1,0 +1,2 @@
+// Package research gives agents the tools that read the web.
+package research

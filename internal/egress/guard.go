@@ -1,0 +1,125 @@
+package egress
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"sync"
+	"time"
+
+	"halley/internal/config"
+)
+
+// connectTimeout bounds the making of one connection, its lookup included.
+const connectTimeout = 15 * time.Second
+
+// Guard dials what the network settings allow, and nothing else. It is safe for
+// concurrent use.
+type Guard struct {
+	rules  rules
+	proxy  *url.URL
+	caFile string
+
+	// lookup and connect are all that touches the network.
+	lookup  func(ctx context.Context, network, host string) ([]netip.Addr, error)
+	connect dialFunc
+
+	mu        sync.Mutex
+	transport *http.Transport
+}
+
+type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
+// New returns the guard for cfg.Network, or a *config.Error. It opens no
+// connection and loads no certificate.
+func New(cfg *config.Config) (*Guard, error) {
+	rules, err := parseRules(cfg.Network)
+	if err != nil {
+		return nil, err
+	}
+	proxy, err := parseProxy(cfg.Network.Proxy)
+	if err != nil {
+		return nil, err
+	}
+	caFile, err := findCAFile(cfg)
+	if err != nil {
+		return nil, err
+	}
+	dialer := &net.Dialer{Timeout: connectTimeout}
+	return &Guard{
+		rules: rules, proxy: proxy, caFile: caFile,
+		lookup: net.DefaultResolver.LookupNetIP, connect: dialer.DialContext,
+	}, nil
+}
+
+// DialContext opens a TCP connection to a host:port, through network.proxy if
+// that is set. A refusal is a *RefusedError.
+func (g *Guard) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+	if network != "tcp" {
+		return nil, fmt.Errorf("only TCP connections can leave, not %q", network)
+	}
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	to, err := parseDestination(address)
+	if err != nil {
+		return nil, err
+	}
+	addresses, err := g.check(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	if g.proxy != nil {
+		return g.tunnel(ctx, to)
+	}
+	// What is dialled is what was checked, so a name cannot change in between.
+	return dialFirst(ctx, g.connect, addresses)
+}
+
+// check returns the addresses at which a destination may be reached. There are
+// none if the lookup is left to the proxy.
+func (g *Guard) check(ctx context.Context, to destination) ([]netip.AddrPort, error) {
+	// This comes first because a lookup, too, carries data out.
+	if err := g.rules.checkHost(to); err != nil {
+		return nil, err
+	}
+	found, err := g.resolve(ctx, to)
+	switch {
+	case err == nil:
+	case g.proxy == nil:
+		return nil, err
+	case g.rules.allow.match(to):
+		return nil, nil
+	default:
+		return nil, refuse(to, "its name could not be looked up here, so its address cannot be checked",
+			fmt.Sprintf("leave the lookup to the proxy by adding %q to network.allow", to.host))
+	}
+
+	var allowed []netip.AddrPort
+	var refusal error
+	for _, address := range found {
+		address = address.Unmap()
+		if err := g.rules.checkAddress(to, address); err == nil {
+			allowed = append(allowed, netip.AddrPortFrom(address, to.port))
+		} else if refusal == nil {
+			refusal = err
+		}
+	}
+	// A proxy picks among a name's addresses itself, so all of them must pass.
+	if refusal != nil && (len(allowed) == 0 || g.proxy != nil) {
+		return nil, refusal
+	}
+	return allowed, nil
+}
+
+func (g *Guard) resolve(ctx context.Context, to destination) ([]netip.Addr, error) {
+	if to.address.IsValid() {
+		return []netip.Addr{to.address}, nil
+	}
+	if to.isLocalhost() {
+		return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}, nil
+	}
+	return g.lookup(ctx, "ip", to.host)
+}
