@@ -1,0 +1,41 @@
+package store
+
+import (
+	"context"
+	"math"
+)
+
+// Money is millionths of a dollar, so that sums are exact.
+type Money int64
+
+// maxUSD keeps any sum of amounts far from overflowing.
+const maxUSD = 1e9
+
+// Dollars converts to the nearest amount, but never makes a cost free.
+func Dollars(usd float64) Money {
+	if usd <= 0 {
+		return 0
+	}
+	return max(1, Money(math.Round(min(usd, maxUSD)*1e6)))
+}
+
+// USD is the amount in dollars.
+func (m Money) USD() float64 { return float64(m) / 1e6 }
+
+// Charge is an entry of the ledger: first the worst case of a paid attempt, and
+// then, under the same id, what it came to.
+type Charge struct {
+	ID string
+	// Payee is the model or the tool that is paid for.
+	Payee   string
+	Amount  Money
+	Settled bool
+}
+
+func (tx Tx) enter(ctx context.Context, task Task, charge Charge) error {
+	_, err := tx.ExecContext(ctx, `
+		INSERT INTO ledger (id, owner, task, at, payee, amount, settled) VALUES ($1, $2, $3, $4, $5, $6, $7)
+		ON CONFLICT (id) DO UPDATE SET amount = excluded.amount, settled = excluded.settled`,
+		charge.ID, task.Owner, task.ID, Now().UnixMicro(), charge.Payee, charge.Amount, charge.Settled)
+	return err
+}

@@ -1,0 +1,96 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"halley/internal/event"
+)
+
+const (
+	eventColumns = "task, seq, at, agent, type, version, data"
+	// eventPage bounds the memory and the time for which a read holds a connection.
+	eventPage = 256
+)
+
+func scanEvent(from row) (event.Event, error) {
+	var e event.Event
+	var at int64
+	var data []byte
+	err := from.Scan(&e.Task, &e.Seq, &at, &e.Agent, &e.Type, &e.Version, &data)
+	e.Time, e.Data = timeOf(at), data
+	return e, err
+}
+
+// Encode gives a draft the form in which it is stored.
+func Encode(task string, seq int64, draft event.Draft) (event.Event, error) {
+	data, err := json.Marshal(draft.Body)
+	if err != nil {
+		return event.Event{}, fmt.Errorf("encode a %s event: %w", draft.Body.Type(), err)
+	}
+	return event.Event{
+		Task: task, Seq: seq, Time: Now(), Agent: draft.Agent,
+		Type: draft.Body.Type(), Version: event.Version, Data: data,
+	}, nil
+}
+
+func (tx Tx) insertEvent(ctx context.Context, table, owner string, e event.Event) error {
+	_, err := tx.ExecContext(ctx,
+		"INSERT INTO "+table+" (owner, "+eventColumns+") VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+		owner, e.Task, e.Seq, e.Time.UnixMicro(), e.Agent, e.Type, e.Version, string(e.Data))
+	return err
+}
+
+// Events calls visit for each event of a task after one seq and through another.
+func (s *Store) Events(ctx context.Context, task string, after, through int64, visit func(event.Event) error) error {
+	for after < through {
+		last := min(after+eventPage, through)
+		page, err := collect(ctx, s.reader, scanEvent,
+			"SELECT "+eventColumns+" FROM events WHERE task = $1 AND seq > $2 AND seq <= $3 ORDER BY seq", task, after, last)
+		if err != nil {
+			return err
+		}
+		if len(page) == 0 {
+			return ErrNotFound
+		}
+		for _, e := range page {
+			if err := visit(e); err != nil {
+				return err
+			}
+		}
+		after = last
+	}
+	return nil
+}
+
+// Post marks a task as running and leaves events for its activation to append.
+func (tx Tx) Post(ctx context.Context, task string, drafts ...event.Draft) error {
+	var owner string
+	err := tx.QueryRowContext(ctx, "UPDATE tasks SET status = $2, updated = $3 WHERE id = $1 RETURNING owner",
+		task, event.Running, Now().UnixMicro()).Scan(&owner)
+	if err != nil {
+		return notFound(err)
+	}
+	var last int64
+	if err := tx.QueryRowContext(ctx, "SELECT COALESCE(MAX(seq), 0) FROM inbox WHERE task = $1", task).Scan(&last); err != nil {
+		return err
+	}
+	for _, draft := range drafts {
+		last++
+		e, err := Encode(task, last, draft)
+		if err != nil {
+			return err
+		}
+		if err := tx.insertEvent(ctx, "inbox", owner, e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Inbox returns what was posted to a task and not yet taken. Each event's Seq
+// is its place in the inbox.
+func (s *Store) Inbox(ctx context.Context, task string) ([]event.Event, error) {
+	return collect(ctx, s.reader, scanEvent, "SELECT "+eventColumns+" FROM inbox WHERE task = $1 ORDER BY seq", task)
+}

@@ -1,0 +1,134 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/pressly/goose/v3"
+
+	"halley/internal/config"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// ErrNotFound says that the owner has nothing with that id.
+var ErrNotFound = errors.New("not found")
+
+// Store is an open database.
+type Store struct {
+	writer *sql.DB
+	reader *sql.DB
+	// postgres is nil on SQLite.
+	postgres *postgres
+}
+
+// Open connects to the database that the settings name, and brings its schema
+// up to date.
+func Open(ctx context.Context, cfg *config.Config) (*Store, error) {
+	open, dialect := openSQLite, goose.DialectSQLite3
+	if cfg.Store.URL != "" {
+		open, dialect = openPostgres, goose.DialectPostgres
+	}
+	store, err := open(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	if err := store.Migrating(ctx, func() error { return store.migrate(ctx, dialect) }); err != nil {
+		return nil, errors.Join(err, store.Close())
+	}
+	return store, nil
+}
+
+func (s *Store) migrate(ctx context.Context, dialect goose.Dialect) error {
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(dialect, s.writer, files, goose.WithTableName("schema_versions"))
+	if err != nil {
+		return err
+	}
+	stored, known, err := provider.GetVersions(ctx)
+	if err != nil {
+		return fmt.Errorf("Halley's database cannot be read: %w", err)
+	}
+	if stored > known {
+		return fmt.Errorf("A newer Halley wrote this database (schema %d; this one knows %d). Upgrade Halley to open it.", stored, known)
+	}
+	if stored == known {
+		return nil
+	}
+	if _, err := provider.Up(ctx); err != nil {
+		return fmt.Errorf("Halley's database could not be upgraded: %w", err)
+	}
+	return nil
+}
+
+// Close ends every connection.
+func (s *Store) Close() error {
+	if s.postgres != nil {
+		return errors.Join(s.writer.Close(), s.postgres.close())
+	}
+	return errors.Join(s.reader.Close(), s.writer.Close())
+}
+
+// Tx is a transaction that writes.
+type Tx struct{ *sql.Tx }
+
+// Write runs change in one transaction, which is on disk when Write returns.
+func (s *Store) Write(ctx context.Context, change func(Tx) error) error {
+	tx, err := s.writer.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	if err := change(Tx{tx}); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+// changed runs a statement and reports whether it touched a row.
+func (tx Tx) changed(ctx context.Context, statement string, args ...any) (bool, error) {
+	result, err := tx.ExecContext(ctx, statement, args...)
+	if err != nil {
+		return false, err
+	}
+	rows, err := result.RowsAffected()
+	return rows > 0, err
+}
+
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+type row interface{ Scan(into ...any) error }
+
+func collect[T any](ctx context.Context, from querier, scan func(row) (T, error), query string, args ...any) ([]T, error) {
+	rows, err := from.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var all []T
+	for rows.Next() {
+		one, err := scan(rows)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, one)
+	}
+	return all, rows.Err()
+}
+
+func notFound(err error) error {
+	if errors.Is(err, sql.ErrNoRows) {
+		return ErrNotFound
+	}
+	return err
+}
