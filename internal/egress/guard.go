@@ -2,6 +2,7 @@ package egress
 
 import (
 	"context"
+	"crypto/x509"
 	"fmt"
 	"net"
 	"net/http"
@@ -19,9 +20,10 @@ const connectTimeout = 15 * time.Second
 // Guard dials what the network settings allow, and nothing else. It is safe for
 // concurrent use.
 type Guard struct {
-	rules  rules
-	proxy  *url.URL
-	caFile string
+	rules rules
+	proxy *url.URL
+	// addAuthorities adds those of network.ca_file.
+	addAuthorities func(*x509.CertPool) error
 
 	// lookup and connect are all that touches the network.
 	lookup  func(ctx context.Context, network, host string) ([]netip.Addr, error)
@@ -44,23 +46,15 @@ func New(cfg *config.Config) (*Guard, error) {
 	if err != nil {
 		return nil, err
 	}
-	caFile, err := findCAFile(cfg)
-	if err != nil {
-		return nil, err
-	}
 	dialer := &net.Dialer{Timeout: connectTimeout}
 	return &Guard{
-		rules: rules, proxy: proxy, caFile: caFile,
+		rules: rules, proxy: proxy, addAuthorities: cfg.AddAuthorities,
 		lookup: net.DefaultResolver.LookupNetIP, connect: dialer.DialContext,
 	}, nil
 }
 
-// DialContext opens a TCP connection to a host:port, through network.proxy if
-// that is set. A refusal is a *RefusedError.
-func (g *Guard) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
-	if network != "tcp" {
-		return nil, fmt.Errorf("only TCP connections can leave, not %q", network)
-	}
+// dial connects to a host:port, if the rules allow it.
+func (g *Guard) dial(ctx context.Context, _, address string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	to, err := parseDestination(address)
@@ -70,9 +64,6 @@ func (g *Guard) DialContext(ctx context.Context, network, address string) (net.C
 	addresses, err := g.check(ctx, to)
 	if err != nil {
 		return nil, err
-	}
-	if g.proxy != nil {
-		return g.tunnel(ctx, to)
 	}
 	// What is dialled is what was checked, so a name cannot change in between.
 	return dialFirst(ctx, g.connect, addresses)

@@ -3,6 +3,7 @@ package egress
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"net/http"
 	"net/url"
 	"time"
@@ -26,15 +27,6 @@ func (g *Guard) RoundTrip(request *http.Request) (*http.Response, error) {
 	return transport.RoundTrip(request)
 }
 
-// CloseIdleConnections closes the connections that are kept for reuse.
-func (g *Guard) CloseIdleConnections() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.transport != nil {
-		g.transport.CloseIdleConnections()
-	}
-}
-
 // load builds the transport on first use, since reading the system's
 // certificates is slow. A failure is not kept, so a mended ca_file takes effect.
 func (g *Guard) load() (*http.Transport, error) {
@@ -43,12 +35,15 @@ func (g *Guard) load() (*http.Transport, error) {
 	if g.transport != nil {
 		return g.transport, nil
 	}
-	roots, err := loadRoots(g.caFile)
+	roots, err := x509.SystemCertPool()
 	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	if err := g.addAuthorities(roots); err != nil {
 		return nil, err
 	}
 	g.transport = &http.Transport{
-		DialContext:            g.DialContext,
+		DialContext:            g.dial,
 		TLSClientConfig:        &tls.Config{RootCAs: roots},
 		TLSHandshakeTimeout:    connectTimeout,
 		ForceAttemptHTTP2:      true,
