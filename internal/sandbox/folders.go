@@ -14,6 +14,48 @@ import (
 // WorkspacePath is where commands see the workspace.
 const WorkspacePath = "/workspace"
 
+// Where commands see the rest of what Halley gives them.
+const (
+	homePath    = "/home/task"
+	tempPath    = "/tmp"
+	toolboxPath = "/opt/toolbox"
+)
+
+// mount shows a file or folder of the host to commands.
+type mount struct {
+	from, to string
+	writable bool
+}
+
+// taskMounts makes the folders that a task's commands may write in. /tmp is one
+// of them, so that it takes no memory and outlasts a sandbox that goes idle.
+func taskMounts(cfg *config.Config, task string) ([]mount, error) {
+	workspace, err := OpenWorkspace(cfg, task)
+	if err != nil {
+		return nil, err
+	}
+	defer workspace.Close()
+	folders := cfg.Task(task)
+	temp := filepath.Join(folders.Root, "tmp")
+	if err := makeShared(folders.Root, folders.Home, temp); err != nil {
+		return nil, fmt.Errorf("make the task's folders: %w", err)
+	}
+	mounts := []mount{{folders.Workspace, WorkspacePath, true}, {folders.Home, homePath, true}, {temp, tempPath, true}}
+	for _, m := range mounts {
+		// A command may have locked a folder, and would lock out all later ones.
+		if err := os.Chmod(m.from, 0o755); err != nil {
+			return nil, err
+		}
+	}
+	return mounts, nil
+}
+
+// within reports whether name is folder or lies below it.
+func within(name, folder string) bool {
+	rest, err := filepath.Rel(folder, name)
+	return err == nil && filepath.IsLocal(rest)
+}
+
 func foldersOf(cfg *config.Config, task string) (config.TaskFolders, error) {
 	if !filepath.IsLocal(task) || filepath.Base(task) != task || task == "." {
 		return config.TaskFolders{}, fmt.Errorf("%q is not a task id", task)

@@ -1,0 +1,51 @@
+package sandbox
+
+// What commands find in a sandbox, beside their task's folders.
+const (
+	insideID          = "1000"
+	hostname          = "sandbox"
+	sharedMemoryBytes = 1 << 30
+)
+
+// systemSettings are the parts of the host's /etc and /var without which
+// programs in /usr break. None holds credentials, as pip.conf or gitconfig may.
+var systemSettings = []string{
+	"/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/etc/os-release",
+	"/etc/fonts", "/var/cache/fontconfig", "/etc/mime.types", "/etc/protocols", "/etc/services",
+	"/etc/ssl/certs", "/etc/pki/ca-trust/extracted", "/etc/ca-certificates/extracted", "/etc/crypto-policies",
+	"/etc/java-*-openjdk", "/etc/ImageMagick-*", "/etc/libreoffice", "/etc/matplotlibrc", "/etc/texmf", "/var/lib/texmf",
+}
+
+var ownFiles = []struct{ path, content string }{
+	{"/etc/passwd", "task:x:" + insideID + ":" + insideID + "::" + homePath + ":/bin/bash\nnobody:x:65534:65534::/:/bin/false\n"},
+	{"/etc/group", "task:x:" + insideID + ":\nnogroup:x:65534:\n"},
+	{"/etc/hostname", hostname + "\n"},
+	{"/etc/hosts", "127.0.0.1 localhost " + hostname + "\n::1 localhost\n"},
+	{"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"},
+	{"/etc/gitconfig", "[user]\n\tname = Halley\n\temail = halley@localhost\n[init]\n\tdefaultBranch = main\n"},
+}
+
+// environment is all that commands get. Nothing comes from Halley's own.
+var environment = []string{
+	"PATH=" + toolboxPath + "/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
+	"HOME=" + homePath,
+	"USER=task",
+	"LOGNAME=task",
+	"SHELL=/bin/bash",
+	"LANG=C.UTF-8",
+	// Nobody is at a terminal to page, edit, type a password or look at a window.
+	"TERM=dumb",
+	"NO_COLOR=1",
+	"PAGER=cat",
+	"GIT_EDITOR=true",
+	"GIT_TERMINAL_PROMPT=0",
+	"MPLBACKEND=Agg",
+	"PYTHONUNBUFFERED=1",
+	// Otherwise caches would be delivered with the scripts in outputs/.
+	"PYTHONDONTWRITEBYTECODE=1",
+	// With no network, retries only put off the error.
+	"PIP_RETRIES=0",
+	"PIP_DISABLE_PIP_VERSION_CHECK=1",
+	"npm_config_fetch_retries=0",
+	"npm_config_update_notifier=false",
+}
