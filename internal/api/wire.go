@@ -83,13 +83,6 @@ type Fingerprint struct {
 	Keys     string `json:"keys" doc:"Empty if no key is set."`
 }
 
-// StopRequest asks a server to leave.
-type StopRequest struct {
-	IfIdle bool `json:"if_idle,omitempty" doc:"Refuse with 409 if the server is busy or has another client."`
-	// Without Restart, a follower that started a server again would undo the stop.
-	Restart bool `json:"restart,omitempty" doc:"Another server takes over, so followers are told to reconnect."`
-}
-
 // The names of the server-sent events that are not entries of the log.
 const (
 	// LiveEvent carries a task.Live.
@@ -125,6 +118,7 @@ const (
 
 // The limits of one request.
 const (
+	MaxJSONDepth   = 100
 	MaxJSONBytes   = 4 << 20
 	MaxUploadBytes = 4 << 30
 	MaxUploadFiles = 10000

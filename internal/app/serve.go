@@ -1,15 +1,23 @@
 package app
 
+import (
+	"cmp"
+	"context"
+
+	"halley/internal/app/instance"
+	"halley/internal/config"
+)
+
 // DefaultListen is where a foreground server listens unless told otherwise.
 const DefaultListen = "127.0.0.1:1757"
 
-// ServeOptions say how Serve(ctx, cfg, options) runs a server.
+// ServeOptions say how Serve runs a server.
 type ServeOptions struct {
 	// Listen is the TCP address. Empty means DefaultListen.
 	Listen string
 	// Background is for `halley serve --background`, which client.Connect runs.
-	// Such a server opens no TCP port, logs to a file in the home, tells the
-	// command that started it how the start went, and leaves when idle.
+	// Such a server opens no TCP port, tells the command that started it how the
+	// start went on standard output, and leaves when idle.
 	Background bool
 	// Version is this program's, as client.Connect is given it.
 	Version string
@@ -18,10 +26,20 @@ type ServeOptions struct {
 }
 
 // Serving says how a server can be reached.
-type Serving struct {
-	// Address is the TCP address, with the port that was really bound.
-	Address string
-	Socket  string
-	// TokenFile holds the bearer token. It is empty if HALLEY_TOKEN gives it.
-	TokenFile string
+type Serving = instance.Serving
+
+// Serve runs the home's server until it is stopped or ctx ends, and then
+// returns nil.
+func Serve(ctx context.Context, cfg *config.Config, options ServeOptions) error {
+	program := instance.Program{Config: cfg, Version: options.Version, Open: func(ctx context.Context) (instance.Backend, error) {
+		return openBackend(ctx, cfg)
+	}}
+	if options.Background {
+		return program.ServeBackground(ctx)
+	}
+	return program.Serve(ctx, cmp.Or(options.Listen, DefaultListen), func(serving Serving) {
+		if options.Ready != nil {
+			options.Ready(serving)
+		}
+	})
 }

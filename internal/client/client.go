@@ -28,13 +28,11 @@ type Options struct {
 // Client calls one home's server, and keeps it from leaving until Close. It is
 // safe for concurrent use.
 type Client struct {
-	cfg     *config.Config
-	options Options
-	http    *http.Client
+	launcher instance.Launcher
+	http     *http.Client
 
-	mu       sync.Mutex
-	line     *instance.Line
-	notified bool
+	mu   sync.Mutex
+	line *instance.Line
 }
 
 // Connect returns a client of the home's server. If none runs it starts one in
@@ -42,18 +40,35 @@ type Client struct {
 // keys or version differ. A server that cannot start gives its reason, as a
 // *config.Error if a setting is at fault. ctx bounds only the connecting.
 func Connect(ctx context.Context, cfg *config.Config, options Options) (*Client, error) {
-	c := &Client{cfg: cfg, options: options, http: instance.Of(cfg).HTTPClient()}
-	if err := c.attach(ctx); err != nil {
+	launcher := instance.Launcher{Config: cfg, Version: options.Version, Executable: options.Executable, Env: options.Env}
+	line, warning, err := launcher.Attach(ctx)
+	if err != nil {
 		return nil, err
 	}
-	return c, nil
+	if warning != "" && options.Notify != nil {
+		options.Notify(warning)
+	}
+	return &Client{launcher: launcher, http: instance.Of(cfg).HTTPClient(), line: line}, nil
 }
 
 // Close lets go of the server. Its tasks go on.
 func (c *Client) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.detach()
+	c.line.Close()
+	return nil
+}
+
+// reattach finds or starts a server in the place of one that is gone.
+func (c *Client) reattach(ctx context.Context) error {
+	line, err := c.launcher.Reattach(ctx)
+	if err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.line.Close()
+	c.line = line
 	return nil
 }
 
@@ -83,5 +98,5 @@ func Stop(ctx context.Context, cfg *config.Config) (wasRunning bool, err error) 
 		return false, err
 	}
 	defer line.Close()
-	return true, line.Stop(ctx, api.StopRequest{})
+	return true, line.Stop(ctx, instance.StopForGood)
 }

@@ -90,7 +90,7 @@ func readEvents(stream io.Reader, after *int64, emit func(task.Update) error) er
 		}
 		switch {
 		case message.Type == api.ProblemEvent:
-			return typedError(&problem)
+			return problem.Err()
 		case end.Reason == api.EndRest:
 			return nil
 		case end.Reason == api.EndStopped:

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"unicode/utf8"
 
 	"halley/internal/api"
 	"halley/internal/event"
@@ -17,6 +18,9 @@ import (
 // Create starts a task and returns its id. The files are streamed, and one may
 // be opened more than once.
 func (c *Client) Create(ctx context.Context, spec task.Spec) (string, error) {
+	if err := checkText("goal", spec.Goal); err != nil {
+		return "", err
+	}
 	if len(spec.Schema) > 0 && !json.Valid(spec.Schema) {
 		return "", &task.InputError{Message: "The schema is not valid JSON. Give a JSON Schema."}
 	}
@@ -51,6 +55,9 @@ func (c *Client) List(ctx context.Context, limit int) ([]task.Summary, error) {
 
 // Send gives a task a message from the user, which also wakes it.
 func (c *Client) Send(ctx context.Context, id, text string, files []task.Upload) error {
+	if err := checkText("message", text); err != nil {
+		return err
+	}
 	body := api.NewMessage{Text: text}
 	return c.callTask(ctx, id, request{method: http.MethodPost, path: "/messages", body: body, files: files}, nil)
 }
@@ -81,6 +88,9 @@ func (c *Client) Settle(ctx context.Context, id string, decision event.Decision,
 	verb, known := map[event.Decision]string{event.Approved: "approve", event.Denied: "deny", event.Answered: "answer"}[decision]
 	if !known {
 		return "", fmt.Errorf("a user cannot settle a request as %q", decision)
+	}
+	if err := checkText("answer", text); err != nil {
+		return "", err
 	}
 	path, err := resourcePath("request", id)
 	if err != nil {
@@ -122,4 +132,12 @@ func resourcePath(kind, id string) (string, error) {
 		return "", &task.InputError{Message: fmt.Sprintf("%q is not the id of a %s. `halley tasks` lists the tasks.", id, kind)}
 	}
 	return "/" + kind + "s/" + url.PathEscape(id), nil
+}
+
+// checkText refuses what JSON would damage in silence.
+func checkText(kind, text string) error {
+	if !utf8.ValidString(text) {
+		return &task.InputError{Message: fmt.Sprintf("The %s is not UTF-8 text. Convert it, or give it as a file.", kind)}
+	}
+	return nil
 }

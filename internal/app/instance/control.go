@@ -1,0 +1,56 @@
+package instance
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"halley/internal/api"
+)
+
+// hangUpGrace lets a server notice the lines of commands that have just ended.
+const hangUpGrace = 250 * time.Millisecond
+
+// withControl adds the routes that only the socket has.
+func (s *server) withControl(rest http.Handler) http.Handler {
+	line := s.admit(clients{lines: 1}, http.HandlerFunc(s.holdLine))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.Method + " " + r.URL.Path {
+		case http.MethodGet + " " + linePath:
+			line.ServeHTTP(w, r)
+		case http.MethodPost + " " + stopPath:
+			w.WriteHeader(s.stop(r.Context(), Stop(r.URL.Query().Get("how"))))
+		default:
+			rest.ServeHTTP(w, r)
+		}
+	})
+}
+
+func (s *server) holdLine(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	if json.NewEncoder(w).Encode(s.Info(r.Context())) == nil && http.NewResponseController(w).Flush() == nil {
+		select {
+		case <-r.Context().Done():
+		case <-s.released:
+		}
+	}
+}
+
+// stop returns the status of its reply.
+func (s *server) stop(ctx context.Context, how Stop) int {
+	switch how {
+	case StopIfIdle:
+		grace, cancel := context.WithTimeout(ctx, hangUpGrace)
+		defer cancel()
+		// The one line is that of the command that asks.
+		if visits, alone := s.await(grace, 1); !alone || s.backend.Busy(ctx) || !s.shutUnlessVisited(visits) {
+			return http.StatusConflict
+		}
+	case StopForSuccessor:
+		s.shut(api.EndReconnect)
+	default:
+		s.shut(api.EndStopped)
+	}
+	return http.StatusAccepted
+}

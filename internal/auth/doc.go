@@ -1,0 +1,2 @@
+// Package auth says whose a request is.
+package auth
