@@ -19,7 +19,7 @@ type anthropic struct {
 var plainName = regexp.MustCompile(`^[a-zA-Z0-9_-]+$`)
 
 const anthropicFields = `model messages max_tokens system tools tool_choice thinking stream metadata temperature top_p top_k
-	stop_sequences service_tier cache_control output_config container context_management inference_geo mcp_servers speed`
+	stop_sequences service_tier cache_control output_config container context_management inference_geo mcp_servers speed diagnostics`
 
 func (anthropic) serves(path string) bool { return path == "/v1/messages" }
 
@@ -171,7 +171,7 @@ func (a anthropic) readBlock(path string, block gjson.Result, role string, histo
 	turn, kind := request.turn(role), block.Get("type").Str
 	fields := map[string]string{
 		"text": "text citations cache_control", "thinking": "thinking signature", "image": "source cache_control transformations",
-		"tool_use": "id name input caller cache_control toolset_name", "tool_result": "tool_use_id content is_error cache_control toolset_name",
+		"tool_use": "id name input caller cache_control toolset_name", "tool_result": "tool_use_id content is_error status cache_control toolset_name",
 	}[kind]
 	if unknown := unknownField(block, "type "+fields); fields != "" && unknown != "" {
 		return invalid("%s.%s.%s: Extra inputs are not permitted", path, kind, unknown)
