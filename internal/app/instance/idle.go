@@ -13,7 +13,7 @@ const (
 )
 
 // shutWhenIdle shuts the door once there has been no client and no work for
-// idleLimit. It gives up when ctx ends.
+// idleLimit. It gives up when ctx ends or the door is shut otherwise.
 func (d *door) shutWhenIdle(ctx context.Context, busy func(context.Context) bool) {
 	ticker := time.NewTicker(watchEvery)
 	defer ticker.Stop()
@@ -21,6 +21,8 @@ func (d *door) shutWhenIdle(ctx context.Context, busy func(context.Context) bool
 	for {
 		select {
 		case <-ctx.Done():
+			return
+		case <-d.leaving:
 			return
 		case <-ticker.C:
 		}
