@@ -31,8 +31,10 @@ const (
 	FromUser Sender = "user"
 	// FromParent is a subagent's brief, which no compaction drops either.
 	FromParent Sender = "parent"
-	// FromHalley is the runtime: the date, a report, the end of a process.
+	// FromHalley is the runtime: a report, a warning, the end of a process.
 	FromHalley Sender = "halley"
+	// FromClock is the runtime giving the date.
+	FromClock Sender = "clock"
 	// FromCheck is the runtime sending back a reply that it does not accept.
 	FromCheck Sender = "check"
 )
@@ -115,8 +117,8 @@ type HistoryCompacted struct {
 	CostUSD float64 `json:"cost_usd"`
 }
 
-// ImagesPruned drops the images of an agent's exchanges up to and including
-// Through.
+// ImagesPruned drops the images of an agent's results up to and including the
+// event Through.
 type ImagesPruned struct {
 	Through int64 `json:"through"`
 }

@@ -1,5 +1,7 @@
 package event
 
+import "time"
+
 // RequestKind says what the user is asked for.
 type RequestKind string
 
@@ -25,7 +27,11 @@ type RequestOpened struct {
 	// Content is exactly what an approval would send.
 	Content string   `json:"content,omitempty"`
 	Options []string `json:"options,omitempty"`
-	// Call and Key identify what asked. Without them, the agent itself did.
+	// BudgetUSD is the budget that approving a Budget request sets.
+	BudgetUSD float64 `json:"budget_usd,omitempty"`
+	// Until is when Halley withdraws a Stuck request and tries again by itself.
+	Until time.Time `json:"until,omitzero"`
+	// Call and Key identify what asked. Without a call, the whole task waits.
 	Call string `json:"call,omitempty"`
 	Key  string `json:"key,omitempty"`
 }

@@ -3,6 +3,7 @@ package tool
 import (
 	"context"
 	"encoding/json"
+	"time"
 )
 
 // Call is one call of a tool by one agent.
@@ -34,6 +35,8 @@ type Runtime interface {
 	// Recall returns what Record stored, or nil.
 	Recall(key string) json.RawMessage
 
+	// Sleep returns ErrWaiting until that time, when a timer wakes the task.
+	Sleep(until time.Time) error
 	// Start starts a worker, and returns how it stands.
 	Start(ctx context.Context, key string, worker Worker) (WorkerState, error)
 	// Ask puts a question to the user, and returns ErrWaiting until it is settled.
@@ -41,7 +44,8 @@ type Runtime interface {
 	// Spend enters worstUSD in the ledger and then calls pay, which returns the
 	// real cost. It returns ErrWaiting while the budget is too small.
 	Spend(ctx context.Context, key string, worstUSD float64, pay func(context.Context) (Receipt, error)) (Receipt, error)
-	// Cause calls send once, after the user has approved the action or a grant
+	// Cause is for an external effect that only shows while a call runs. It
+	// calls send once, after the user has approved the action or a grant
 	// covers it. It returns ErrWaiting until then, and while an outcome that
 	// a crash left unknown is before the user.
 	Cause(ctx context.Context, key string, action Action, send func(context.Context) (string, error)) (string, error)

@@ -17,7 +17,8 @@ const (
 	Read Effect = "read"
 	// Local changes the workspace. After a crash it is reported as interrupted.
 	Local Effect = "local"
-	// External changes the world. It needs consent and is never sent twice.
+	// External changes the world. The call's arguments need consent, and it is
+	// run at most once, so it cannot wait.
 	External Effect = "external"
 )
 

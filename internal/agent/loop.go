@@ -1,0 +1,34 @@
+package agent
+
+import "context"
+
+// Run works until the agent ends its turn. It returns tool.ErrWaiting when it
+// can do nothing for now. Every pass begins with the calls that have no result,
+// so starting, resuming and recovering are the same.
+func (a *Agent) Run(ctx context.Context) (Ending, error) {
+	a.tools = a.toolset()
+	var err error
+	if a.models, err = a.Models.Chain(ctx, a.Kind.Role, a.Pin); err != nil {
+		return Ending{}, err
+	}
+	for ctx.Err() == nil {
+		talk := a.Host.Conversation()
+		switch calls := talk.OpenCalls(); {
+		case len(calls) > 0:
+			err = a.runCalls(ctx, talk, calls)
+		case talk.Answered():
+			var ending *Ending
+			if ending, err = a.conclude(talk); ending != nil {
+				return *ending, nil
+			}
+		default:
+			if err = a.checkHeadway(talk); err == nil {
+				err = a.step(ctx)
+			}
+		}
+		if err != nil {
+			return Ending{}, err
+		}
+	}
+	return Ending{}, ctx.Err()
+}

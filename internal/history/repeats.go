@@ -1,0 +1,42 @@
+package history
+
+import (
+	"fmt"
+	"strings"
+
+	"halley/internal/llm"
+)
+
+// repeatWindow is how many of the latest steps are searched for a loop.
+const repeatWindow = 10
+
+// Repeats counts the latest steps, the last included, that made the same calls
+// as the last and got the same results. Calls of tools that poll do not count.
+func (c Conversation) Repeats(polls func(tool string) bool) int {
+	if c.last == nil || c.Steps == 0 {
+		return 0
+	}
+	latest := c.last.signature(polls)
+	if latest == "" {
+		return 0
+	}
+	repeats := 1
+	for _, earlier := range c.past[max(len(c.past)-min(c.Steps, repeatWindow)+1, 0):] {
+		if earlier.signature(polls) == latest {
+			repeats++
+		}
+	}
+	return repeats
+}
+
+func (e exchange) signature(polls func(tool string) bool) string {
+	var signature strings.Builder
+	for i, call := range llm.CallsOf(e.reply.Parts) {
+		if !polls(call.Name) {
+			// A long result names the file that has all of it, after its call.
+			text := strings.ReplaceAll(e.results[i].Text, e.reply.Calls[i], "")
+			fmt.Fprintf(&signature, "%s\x00%s\x00%s\x00%v\x00", call.Name, call.Arguments, text, e.results[i].Images)
+		}
+	}
+	return signature.String()
+}
