@@ -15,6 +15,7 @@ import (
 	"unicode"
 
 	"github.com/openai/openai-go/v3/packages/ssestream"
+	"github.com/tidwall/gjson"
 
 	"halley/internal/llm"
 )
@@ -156,6 +157,15 @@ func firstRune(body *bufio.Reader) (rune, error) {
 			return first, body.UnreadRune()
 		}
 	}
+}
+
+// Parse checks an event or a body. Replies are read by path and not into
+// structs, since hosts disagree on the types of fields that do not matter.
+func Parse(data []byte) (gjson.Result, error) {
+	if !json.Valid(data) {
+		return gjson.Result{}, Fail(llm.Transient, "the reply broke off or is not valid JSON")
+	}
+	return gjson.ParseBytes(data), nil
 }
 
 func encode(value any) ([]byte, error) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -32,6 +33,11 @@ func EndedEarly() error {
 	return Fail(llm.Transient, "the reply broke off before its end")
 }
 
+// NotAReply is the failure of a JSON body in some other format.
+func NotAReply(api llm.API) error {
+	return Fail(llm.Invalid, fmt.Sprintf("the server's answer is not in the %q format: check the provider's api and base URL", api))
+}
+
 // Reported classifies an error object that came inside a response of status 200.
 func Reported(body []byte) error { return classify(http.StatusOK, nil, body) }
 
@@ -53,7 +59,7 @@ func errorIn(event string, data []byte) error {
 
 // parseError unwraps the list that Google puts an error in.
 func parseError(body []byte) gjson.Result {
-	if !gjson.ValidBytes(body) {
+	if !json.Valid(body) {
 		return gjson.Result{}
 	}
 	parsed := gjson.ParseBytes(body)

@@ -16,10 +16,12 @@ func OpenAIPost(endpoint llm.Endpoint, path string, extra ...option.RequestOptio
 		// openai.NewClient would add keys and headers from the environment.
 		sdk := openai.Client{Options: []option.RequestOption{
 			option.WithBaseURL(endpoint.BaseURL),
-			option.WithAPIKey(endpoint.APIKey),
 			option.WithHTTPClient(HTTPClient(endpoint)),
 			option.WithMaxRetries(0),
 		}}
+		if endpoint.APIKey != "" {
+			sdk.Options = append(sdk.Options, option.WithHeader("Authorization", "Bearer "+endpoint.APIKey))
+		}
 		var response *http.Response
 		err := sdk.Post(ctx, path, body, &response, extra...)
 		return response, err

@@ -12,6 +12,10 @@ import (
 // Nothing stands in for an empty turn or result, which providers refuse.
 const Nothing = "(empty)"
 
+// PlaceholderSignature is what Google documents for a call that Gemini did not
+// make, and so did not sign.
+const PlaceholderSignature = "skip_thought_signature_validator"
+
 // Deltas passes pieces of a reply on. A nil one drops them.
 type Deltas func(llm.Delta)
 
@@ -20,6 +24,12 @@ func (d Deltas) Send(kind llm.PartKind, text string) {
 	if d != nil && text != "" {
 		d(llm.Delta{Kind: kind, Text: text})
 	}
+}
+
+// Add appends a piece to a text and passes it on.
+func (d Deltas) Add(text *strings.Builder, kind llm.PartKind, piece string) {
+	text.WriteString(piece)
+	d.Send(kind, piece)
 }
 
 // SendParts passes on a reply that came in one piece.
@@ -110,4 +120,22 @@ func InclusiveUsage(prompt, cacheRead, cacheWrite, output int) *llm.Usage {
 	}
 	cacheRead, cacheWrite = max(0, cacheRead), max(0, cacheWrite)
 	return &llm.Usage{Input: max(0, prompt-cacheRead-cacheWrite), CacheRead: cacheRead, CacheWrite: cacheWrite, Output: max(0, output)}
+}
+
+// JoinTexts makes one part of each run of texts without raw data. Some formats
+// split a reply in mid-sentence, which others would show as separate messages.
+func JoinTexts(parts []llm.Part) []llm.Part {
+	var joined []llm.Part
+	for len(parts) > 0 {
+		run := 0
+		for run < len(parts) && parts[run].Kind == llm.TextPart && len(parts[run].Raw) == 0 {
+			run++
+		}
+		if run == 0 {
+			joined, parts = append(joined, parts[0]), parts[1:]
+		} else {
+			joined, parts = append(joined, llm.Text(llm.TextOf(parts[:run]))), parts[run:]
+		}
+	}
+	return joined
 }
