@@ -50,6 +50,20 @@ func (o Output) Lines(lines []string) {
 	}
 }
 
+// Table writes rows of clean cells under a first row of headings, cut to the
+// width of a terminal.
+func (o Output) Table(rows [][]string) {
+	lines := Columns(rows)
+	if o.Terminal() {
+		columns, _ := o.Size()
+		for i, line := range lines {
+			lines[i] = Fit(line, columns-1)
+		}
+	}
+	lines[0] = o.Paint(Faint, lines[0])
+	o.Lines(lines)
+}
+
 // Tone is a way to set text apart. It ends only its own attribute, so tones
 // nest, and uses the terminal's own palette, which suits its background.
 type Tone struct{ on, off string }
