@@ -15,6 +15,8 @@ const (
 	minContext = 1024
 	maxTokens  = 100_000_000
 
+	maxIdleSeconds = 24 * 60 * 60
+
 	digits    = "0123456789"
 	lowercase = "abcdefghijklmnopqrstuvwxyz"
 	uppercase = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -70,6 +72,10 @@ func (c *Config) checkProvider(provider NamedProvider) error {
 	case provider.APIKeyEnv != "" && !isVariableName(provider.APIKeyEnv):
 		return c.ErrorAt(key.with("api_key_env"), `%s takes the name of an environment variable, such as "LAB_KEY", with no $. `+
 			"If this is the key itself, move it out of this file and into that variable.", key.with("api_key_env"))
+	}
+	idle := c.Providers[provider.Name].IdleSeconds
+	if c.given(key.with("idle_seconds"), idle != 0) && (idle < 1 || idle > maxIdleSeconds) {
+		return c.ErrorAt(key.with("idle_seconds"), "idle_seconds must be from 1 to %d.", maxIdleSeconds)
 	}
 	return c.checkBaseURL(key.with("base_url"), provider.BaseURL)
 }

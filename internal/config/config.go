@@ -46,6 +46,8 @@ type Provider struct {
 	// Local says that the models run on the user's own machines, and so cost
 	// nothing unless given a price.
 	Local *bool `toml:"local"`
+	// IdleSeconds is how long a reply may be silent before it is tried again.
+	IdleSeconds int `toml:"idle_seconds"`
 }
 
 // Model overrides or extends the catalogue. Prices are in dollars per million

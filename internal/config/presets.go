@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"halley/internal/llm"
 )
@@ -17,6 +18,8 @@ type NamedProvider struct {
 	BaseURL   string
 	APIKeyEnv string
 	Local     bool
+	// IdleLimit is 0 unless the file sets it.
+	IdleLimit time.Duration
 	// Preset providers are known without a line of settings.
 	Preset bool
 }
@@ -53,6 +56,7 @@ func (c *Config) AllProviders() []NamedProvider {
 		provider.API = cmp.Or(llm.API(given.API), provider.API)
 		provider.BaseURL = cmp.Or(given.BaseURL, provider.BaseURL)
 		provider.APIKeyEnv = cmp.Or(given.APIKeyEnv, provider.APIKeyEnv)
+		provider.IdleLimit = time.Duration(given.IdleSeconds) * time.Second
 		if given.Local != nil {
 			provider.Local = *given.Local
 		}

@@ -1,0 +1,135 @@
+package router
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"halley/internal/config"
+	"halley/internal/llm"
+)
+
+// defeat is why a turn gave up on a model.
+type defeat struct {
+	failure llm.Failure
+	// reason says what happened and what to do.
+	reason     string
+	retryAfter time.Duration
+}
+
+func (d *defeat) Error() string { return d.reason }
+
+// ofProvider says that the provider's other models would fare no better.
+func (d *defeat) ofProvider() bool { return d.failure == llm.BadKey || d.failure == llm.Unreachable }
+
+func (d *defeat) lasting() bool {
+	return d.failure == llm.BadKey || d.failure == llm.NoSuchModel || d.failure == llm.Invalid
+}
+
+func (t *turn) defeatBy(a *attempt) *defeat {
+	return &defeat{failure: a.failure.Failure, reason: happened(a) + " " + t.advice(a), retryAfter: a.failure.RetryAfter}
+}
+
+func exhausted(defeats []*defeat) *ExhaustedError {
+	var reasons []string
+	var waits []time.Duration
+	for _, d := range defeats {
+		reasons = append(reasons, d.reason)
+		switch {
+		case d.failure == llm.OutOfQuota:
+			waits = append(waits, cmp.Or(d.retryAfter, longestAside))
+		case !d.lasting():
+			waits = append(waits, max(d.retryAfter, longestWait))
+		}
+	}
+	// A vendor's models often fail with the same words, which are said once.
+	err := &ExhaustedError{Reason: strings.Join(slices.Compact(reasons), " "), Lasting: len(waits) == 0}
+	if !err.Lasting {
+		err.RetryAt = time.Now().Add(slices.Min(waits))
+	}
+	return err
+}
+
+// happened tells of a failed attempt in one sentence.
+func happened(a *attempt) string {
+	model, p := a.request.Model.Name(), a.provider
+	var what string
+	switch a.failure.Failure {
+	case llm.Unreachable:
+		what = fmt.Sprintf("Cannot reach %s at %s", model, p.BaseURL)
+	case llm.BadKey:
+		what = "The provider " + p.Name + " rejected the key"
+		if p.key == "" {
+			what = "The provider " + p.Name + " wants a key"
+		}
+	case llm.OutOfQuota:
+		what = "The quota or credit at " + p.Name + " is spent"
+	case llm.RateLimited:
+		what = model + " is at its rate limit"
+	case llm.NoSuchModel:
+		what = "The model " + model + " is not available"
+	case llm.Invalid:
+		what = model + " refused the request"
+	default:
+		what = model + " failed"
+	}
+	return sentence(what + ": " + a.failure.Error())
+}
+
+func (t *turn) advice(a *attempt) string {
+	p, table := a.provider, config.Key{"providers", a.provider.Name}
+	const another = "choose another model with --model."
+	switch failure := a.failure; {
+	case failure.Failure == llm.Unreachable && p.Name == config.OwnProvider:
+		return `Run "halley doctor".`
+	case failure.Failure == llm.Unreachable && p.nearby():
+		return fmt.Sprintf("Start the server, or correct base_url under [%s] in %s.", table, t.cfg.File())
+	case failure.Failure == llm.Unreachable:
+		return fmt.Sprintf("Check the network, and base_url, proxy and ca_file in %s.", t.cfg.File())
+	case failure.Failure == llm.BadKey && p.APIKeyEnv == "":
+		return fmt.Sprintf("Put the key in an environment variable, and name that as api_key_env under [%s] in %s.", table, t.cfg.File())
+	case failure.Failure == llm.BadKey && p.key == "":
+		return p.missingKeyAdvice()
+	case failure.Failure == llm.BadKey:
+		return fmt.Sprintf("Set %s to a valid key.", p.APIKeyEnv)
+	case failure.Failure == llm.NoSuchModel && p.dialect == "ollama":
+		return `Fetch it with "ollama pull", or ` + another
+	case failure.Failure == llm.NoSuchModel:
+		return `Check its name against "halley models", or ` + another
+	case failure.Failure == llm.Invalid:
+		return "Check the model's settings, or " + another
+	case failure.RetryAfter > longestWait:
+		return fmt.Sprintf("Try again in %s, or %s", spoken(failure.RetryAfter), another)
+	case failure.Failure == llm.OutOfQuota:
+		return "Add credit or raise the limit there, or " + another
+	}
+	return "Try again later, or " + another
+}
+
+// masked hides every provider's key, as a gateway may repeat one that it was
+// given for another. A very short key is a dummy, and may be an ordinary word.
+func (r *Router) masked(text string) string {
+	for _, p := range r.providers {
+		if len(p.key) >= 8 {
+			text = strings.ReplaceAll(text, p.key, "[key]")
+		}
+	}
+	return text
+}
+
+func sentence(text string) string { return strings.TrimRight(text, ". ") + "." }
+
+// spoken gives a wait in the largest unit of which it has two.
+func spoken(wait time.Duration) string {
+	for _, unit := range []struct {
+		size time.Duration
+		name string
+	}{{24 * time.Hour, "days"}, {time.Hour, "hours"}, {time.Minute, "minutes"}, {time.Second, "seconds"}} {
+		if count := wait.Round(unit.size) / unit.size; wait >= 2*unit.size || unit.size == time.Second && count > 1 {
+			return fmt.Sprintf("%d %s", count, unit.name)
+		}
+	}
+	return "a second"
+}
