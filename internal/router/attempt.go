@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"halley/internal/config"
@@ -24,10 +25,15 @@ type attempt struct {
 	failure *llm.Error
 }
 
+// continues says that a model has spoken before in this conversation.
+func (a *attempt) continues() bool {
+	return slices.ContainsFunc(a.request.Messages, func(m llm.Message) bool { return m.Role == llm.Assistant })
+}
+
 // send paces, reserves, streams and settles. It reserves only after the wait,
 // so that a queue holds none of the budget.
 func (t *turn) send(ctx context.Context, a *attempt) (llm.Reply, error) {
-	transport, err := t.transport()
+	client, err := t.client(a.provider)
 	if err != nil {
 		return llm.Reply{}, err
 	}
@@ -45,7 +51,7 @@ func (t *turn) send(ctx context.Context, a *attempt) (llm.Reply, error) {
 		settle(0)
 		return llm.Reply{}, ctx.Err()
 	}
-	reply, err := t.stream(ctx, a, transport)
+	reply, err := t.stream(ctx, a, client)
 	usd, estimated := cost(a.request.Model.Prices, reply.Usage, worst)
 	if a.failure != nil && rejected(a.failure) {
 		usd, estimated = 0, false
@@ -53,18 +59,19 @@ func (t *turn) send(ctx context.Context, a *attempt) (llm.Reply, error) {
 	settle(usd)
 	t.outcome.CostUSD += usd
 	t.outcome.Estimated = t.outcome.Estimated || estimated
-	if err == nil && estimated {
+	// Once in a conversation is enough.
+	if err == nil && estimated && !a.continues() {
 		t.warn(estimateWarning(a.request.Model, reply.Usage))
 	}
 	return reply, err
 }
 
-func (t *turn) stream(ctx context.Context, a *attempt, transport http.RoundTripper) (llm.Reply, error) {
+func (t *turn) stream(ctx context.Context, a *attempt, client llm.Client) (llm.Reply, error) {
 	name, began, streams := a.request.Model.Name(), time.Now(), 0
 	watched, dog := watch(ctx, idleLimitFor(a.provider, a.request.Model))
 	defer dog.stop()
 	defer t.health.update(name, func(r *record) { r.streams -= streams })
-	client := a.provider.client(observer{next: transport, onBytes: dog.sawBytes, onResponse: func(response *http.Response) {
+	watched = withObserver(watched, observer{onBytes: dog.sawBytes, onResponse: func(response *http.Response) {
 		t.limiter(a.provider.Name).observe(a.ticket, response.Header)
 		if response.StatusCode == http.StatusOK {
 			t.health.update(name, func(r *record) { r.streams, streams = r.streams+1, streams+1 })

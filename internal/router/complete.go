@@ -77,7 +77,7 @@ func (t *turn) ask(ctx context.Context, model llm.Model, last bool) error {
 		if a.failure == nil {
 			return err
 		}
-		if err := t.recover(ctx, a, &tries); err != nil {
+		if err := t.prepareRetry(ctx, a, &tries); err != nil {
 			return err
 		}
 	}
@@ -95,8 +95,8 @@ func (t *turn) accept(a *attempt, reply llm.Reply) error {
 	return nil
 }
 
-// recover returns nil once the model may be tried again after a failed attempt.
-func (t *turn) recover(ctx context.Context, a *attempt, tries *retries) error {
+// prepareRetry returns nil once the model may be tried again after a failed attempt.
+func (t *turn) prepareRetry(ctx context.Context, a *attempt, tries *retries) error {
 	model, failure := a.request.Model, a.failure
 	switch failure.Failure {
 	case llm.Overflow:

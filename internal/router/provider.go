@@ -3,7 +3,6 @@ package router
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -12,10 +11,6 @@ import (
 
 	"halley/internal/config"
 	"halley/internal/llm"
-	"halley/internal/llm/anthropic"
-	"halley/internal/llm/gemini"
-	"halley/internal/llm/openaichat"
-	"halley/internal/llm/openairesponses"
 	"halley/internal/localmodel"
 )
 
@@ -49,20 +44,6 @@ func serverProvider(server localmodel.Server) *provider {
 		NamedProvider: config.NamedProvider{Name: server.Provider, API: llm.OpenAIChat, BaseURL: server.BaseURL, Local: true},
 		dialect:       server.Dialect,
 		key:           server.APIKey,
-	}
-}
-
-func (p *provider) client(transport http.RoundTripper) llm.Client {
-	endpoint := llm.Endpoint{Dialect: p.dialect, BaseURL: p.BaseURL, APIKey: p.key, HTTP: &http.Client{Transport: transport}}
-	switch p.API {
-	case llm.Anthropic:
-		return anthropic.New(endpoint)
-	case llm.OpenAIResponses:
-		return openairesponses.New(endpoint)
-	case llm.Gemini:
-		return gemini.New(endpoint)
-	default:
-		return openaichat.New(endpoint)
 	}
 }
 

@@ -2,7 +2,6 @@ package router
 
 import (
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"halley/internal/llm"
@@ -59,8 +58,7 @@ func (r *retries) after(a *attempt, model record) (time.Duration, bool) {
 // isOutage tells a network that dropped in mid-task, which is worth waiting
 // for, from a wrong address or a stopped server, which the user must mend.
 func isOutage(a *attempt, model record) bool {
-	return model.replies > 0 && !a.provider.nearby() &&
-		slices.ContainsFunc(a.request.Messages, func(m llm.Message) bool { return m.Role == llm.Assistant })
+	return model.replies > 0 && !a.provider.nearby() && a.continues()
 }
 
 // backoff is 2, 6, 18 and 54 s, which outlasts a limit per minute, and up to a

@@ -33,13 +33,14 @@ type Router struct {
 
 	mu       sync.Mutex
 	limiters map[string]*limiter
+	clients  map[provider]llm.Client
 	servers  []localmodel.Server
 	probed   time.Time
 }
 
 // New reads no file and opens no connection.
 func New(cfg *config.Config, local Local) *Router {
-	r := &Router{cfg: cfg, local: local, limiters: map[string]*limiter{}}
+	r := &Router{cfg: cfg, local: local, limiters: map[string]*limiter{}, clients: map[provider]llm.Client{}}
 	r.transport = sync.OnceValues(func() (http.RoundTripper, error) { return newTransport(cfg) })
 	for _, named := range cfg.AllProviders() {
 		r.providers = append(r.providers, configuredProvider(cfg, named))

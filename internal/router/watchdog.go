@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"time"
 
 	"halley/internal/llm"
@@ -56,36 +54,4 @@ func (w *watchdog) stop() {
 	w.bytes.Stop()
 	w.deltas.Stop()
 	w.cancel(nil)
-}
-
-// observer shows the router what an adapter keeps to itself: a response's
-// headers, and each arrival of bytes.
-type observer struct {
-	next       http.RoundTripper
-	onResponse func(*http.Response)
-	onBytes    func()
-}
-
-func (o observer) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := o.next.RoundTrip(request)
-	if err != nil {
-		return nil, err
-	}
-	o.onBytes()
-	o.onResponse(response)
-	response.Body = observedBody{response.Body, o.onBytes}
-	return response, nil
-}
-
-type observedBody struct {
-	io.ReadCloser
-	onBytes func()
-}
-
-func (b observedBody) Read(buffer []byte) (int, error) {
-	n, err := b.ReadCloser.Read(buffer)
-	if n > 0 {
-		b.onBytes()
-	}
-	return n, err
 }
