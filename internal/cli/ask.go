@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strconv"
+
+	"halley/internal/cli/keyboard"
+	"halley/internal/cli/screen"
+	"halley/internal/event"
+	"halley/internal/task"
+)
+
+// ask puts a request to the user and settles it. Enter alone leaves it open, so
+// that no slip of the hand approves anything.
+func (f *follower) ask(ctx context.Context, request task.Request, result task.Result) error {
+	f.keyboard.Forget()
+	f.stderr.Request(request)
+	f.stderr.Lines([]string{f.stderr.Paint(screen.Faint, "Enter alone leaves this for later.")})
+	for {
+		reply, err := f.keyboard.Line(ctx, promptFor(request, result))
+		if errors.Is(err, io.EOF) || err == nil && reply == "" {
+			f.putOff[request.ID] = true
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		switch err := f.settle(ctx, request, reply); {
+		case is[*task.InputError](err):
+			f.stderr.Say("%v", err)
+		case is[*task.ConflictError](err), errors.Is(err, task.ErrNotFound):
+			// It was settled elsewhere, or withdrawn, while the user thought.
+			f.stderr.Say("%v", err)
+			f.putOff[request.ID] = true
+			return nil
+		default:
+			return err
+		}
+	}
+}
+
+func promptFor(request task.Request, result task.Result) string {
+	switch request.Kind {
+	case event.Approval:
+		return "Approve? [y/n] "
+	case event.Budget:
+		return "New budget in dollars (now " + screen.Dollars(result.BudgetUSD) + "), or n to stop: "
+	case event.Stuck:
+		return "Go on? [y/n, or say what to try] "
+	case event.Outcome:
+		return "Did it take place? [y/n] "
+	}
+	return "Answer: "
+}
+
+func (f *follower) settle(ctx context.Context, request task.Request, reply string) error {
+	decision, text := event.Answered, reply
+	yes, yesOrNo := keyboard.YesOrNo(reply)
+	switch {
+	case request.Kind == event.Question:
+		text = chosenOption(request.Options, reply)
+	case yesOrNo && !yes:
+		decision, text = event.Denied, ""
+	case request.Kind == event.Budget:
+		usd, err := parseDollars(reply)
+		if err != nil {
+			return misuse("Please %v.", err)
+		}
+		return f.server.Resume(ctx, f.id, event.TaskResumed{BudgetUSD: &usd})
+	case yesOrNo:
+		decision, text = event.Approved, ""
+	case request.Kind != event.Stuck:
+		return misuse("Please type y or n.")
+	}
+	_, err := f.server.Settle(ctx, request.ID, decision, text)
+	return err
+}
+
+// chosenOption reads a number as the option that has it, unless the reply is
+// itself one of the options.
+func chosenOption(options []string, reply string) string {
+	chosen := reply
+	for i, option := range options {
+		if option == reply {
+			return option
+		}
+		if reply == strconv.Itoa(i+1) {
+			chosen = option
+		}
+	}
+	return chosen
+}
