@@ -38,12 +38,12 @@ func (t *toolset) bash(ctx context.Context, call *tool.Call, args bashArgs) (too
 		ended()
 		return tool.Result{}, err
 	}
-	j := &job{id: call.ID, process: process, output: out}
+	j := &job{id: call.ID, process: process, output: out, keep: args.Keep}
 	patience := t.patience
 	if args.Keep {
 		patience = min(patience, keptPatience)
 	}
-	j.await(ctx, call, patience)
+	j.await(ctx, call, process.Exited(), patience)
 	if ctx.Err() != nil && !j.exited() {
 		process.Stop()
 		ended()

@@ -26,6 +26,7 @@ type job struct {
 	id      string
 	process *sandbox.Process
 	output  *output
+	keep    bool
 
 	// reading is held by calls that wait to report on the job.
 	reading sync.RWMutex
@@ -44,13 +45,13 @@ func happened(event <-chan struct{}) bool {
 	}
 }
 
-// await shows live output until the command exits or there is cause not to wait.
-func (j *job) await(ctx context.Context, call *tool.Call, patience time.Duration) {
+// await shows live output until event is closed or there is cause not to wait.
+func (j *job) await(ctx context.Context, call *tool.Call, event <-chan struct{}, patience time.Duration) {
 	began, ticker := time.Now(), time.NewTicker(showEvery)
 	defer ticker.Stop()
 	for {
 		select {
-		case <-j.process.Exited():
+		case <-event:
 			return
 		case <-ctx.Done():
 			return

@@ -146,6 +146,12 @@ func (o *output) take() (text, logName string) {
 	return text, logName
 }
 
+func (o *output) hasUnread() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.unread.size > 0
+}
+
 // takeLive returns the end of what has come since it was last called.
 func (o *output) takeLive() string {
 	o.mu.Lock()

@@ -39,8 +39,16 @@ func (t *toolset) process(ctx context.Context, call *tool.Call, args processArgs
 		text, log := j.output.take()
 		return tool.Result{Text: strings.TrimLeft(text+"\n[Stopped.]", "\n"), WholeAt: log}, nil
 	}
-	if j.await(ctx, call, t.patience); ctx.Err() != nil {
-		return tool.Result{}, ctx.Err()
+	switch exited := j.exited(); {
+	case (j.keep || exited) && j.output.hasUnread():
+		// It is likely a server, which will not exit however long one waits.
+	case exited:
+		j.await(ctx, call, j.process.Ended(), t.patience)
+	default:
+		j.await(ctx, call, j.process.Exited(), t.patience)
+	}
+	if err := ctx.Err(); err != nil {
+		return tool.Result{}, err
 	}
 	return j.report(), nil
 }
