@@ -24,8 +24,8 @@ const anthropicFields = `model messages max_tokens system tools tool_choice thin
 func (anthropic) serves(path string) bool { return path == "/v1/messages" }
 
 func (a anthropic) authorise(r *http.Request) *Error {
-	switch {
-	case a.options.Key != "" && r.Header.Get("X-Api-Key") != a.options.Key:
+	switch key := a.options.Key; {
+	case key != "" && r.Header.Get("X-Api-Key") != key && r.Header.Get("Authorization") != "Bearer "+key:
 		return invalid("invalid x-api-key").withStatus(http.StatusUnauthorized)
 	case r.Header.Get("Anthropic-Version") == "":
 		return invalid("anthropic-version: header is required")

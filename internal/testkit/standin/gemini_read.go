@@ -163,7 +163,7 @@ func (g gemini) readPart(path string, part gjson.Result, open *[]Call, turn *Tur
 	case text == "" && signature == "" && !part.Get("inlineData").Exists() && !part.Get("fileData").Exists():
 		return invalid("* GenerateContentRequest.%s.data: required oneof field 'data' must have one initialized field", path)
 	default:
-		addLine(&turn.Text, text)
+		turn.Text += text
 	}
 	for _, holder := range media {
 		if data := holder.Get("inlineData.data"); data.Exists() {
