@@ -12,7 +12,9 @@ import (
 )
 
 // settingVariables change what a server does, as config.toml does.
-var settingVariables = []string{"HALLEY_LOCAL_SERVERS"}
+var settingVariables = []string{
+	"HALLEY_LOCAL_SERVERS", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
+}
 
 // fingerprint sums up what a server would be started with.
 func fingerprint(cfg *config.Config, version, executable string) api.Fingerprint {
