@@ -16,9 +16,7 @@ import (
 type Agent struct {
 	ID   string
 	Kind Kind
-	// Task is the task's id, and Pin the model that the user chose for it.
 	Task string
-	Pin  string
 	// Schema, if set, is a JSON Schema that the answer must fit.
 	Schema json.RawMessage
 	// Capabilities are all the tools that there are. Kind says which it gets.
@@ -28,6 +26,7 @@ type Agent struct {
 
 	tools  []tool.Tool
 	models []llm.Model
+	pin    string
 }
 
 // Models chooses and calls models.
@@ -41,6 +40,8 @@ type Host interface {
 	history.Blobs
 	// Conversation returns a snapshot.
 	Conversation() history.Conversation
+	// Pin is the model that the user chose for the whole task, if any.
+	Pin() string
 	// Record appends events to the log, all or none.
 	Record(bodies ...event.Body)
 	// Job returns a job that the task pays for and, if shown, lets the user watch.

@@ -133,7 +133,7 @@ func (a *Agent) standing(talk history.Conversation) string {
 			files = append(files, dir+"/"+file)
 		}
 	}
-	text := a.Terms()
+	text := a.terms()
 	if len(talk.Plan) > 0 {
 		text += "\n\nYour plan:" + planText(talk.Plan)
 	}

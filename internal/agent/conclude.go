@@ -14,9 +14,9 @@ import (
 // maxNudges is how often a reply is sent back before the turn ends as partial.
 const maxNudges = 2
 
-// Terms tells the agent what is particular to it, or is empty. They are no part
+// terms tells the agent what is particular to it, or is empty. They are no part
 // of the system text, which agents of one kind share in the provider's cache.
-func (a *Agent) Terms() string {
+func (a *Agent) terms() string {
 	if !a.Kind.leads() {
 		return fmt.Sprintf("You are %s. Your folder is agents/%[1]s/.", a.ID)
 	}

@@ -30,7 +30,7 @@ func (a *Agent) checkHeadway(talk history.Conversation) error {
 		return &StuckError{fmt.Sprintf("The agent has taken %d steps without finishing.", talk.Steps)}
 	case repeats >= stopAtRepeats:
 		return &StuckError{fmt.Sprintf("The agent has made the same call %d times, with the same result.", repeats)}
-	case talk.Unread(event.FromHalley): // It may have been warned already.
+	case talk.Unread(event.FromHalley) > 0: // It may have been warned already.
 	case repeats >= warnAtRepeats:
 		a.warn(fmt.Sprintf("You have made the same call %d times and got the same result. Use that result, try another way, or say what stops you.", repeats))
 	case limit-talk.Steps == warnAtStepsLeft:

@@ -7,11 +7,11 @@ import "context"
 // so starting, resuming and recovering are the same.
 func (a *Agent) Run(ctx context.Context) (Ending, error) {
 	a.tools = a.toolset()
-	var err error
-	if a.models, err = a.Models.Chain(ctx, a.Kind.Role, a.Pin); err != nil {
-		return Ending{}, err
-	}
 	for ctx.Err() == nil {
+		err := a.findModels(ctx)
+		if err != nil {
+			return Ending{}, err
+		}
 		talk := a.Host.Conversation()
 		switch calls := talk.OpenCalls(); {
 		case len(calls) > 0:

@@ -36,7 +36,7 @@ func (a *Agent) step(ctx context.Context) error {
 	if overflow, ok := errors.AsType[*router.OverflowError](err); ok {
 		return a.recoverOverflow(ctx, overflow)
 	}
-	if bad, ok := errors.AsType[*router.BadCallError](err); ok && talk.Nudges < maxNudges {
+	if bad, ok := errors.AsType[*router.BadCallError](err); ok && talk.Unread(event.FromCheck) < maxNudges {
 		a.sendBack("Your last reply had a tool call that could not be read: " + bad.Message + "\nWrite it again, with valid JSON arguments.")
 		return nil
 	}
@@ -54,7 +54,9 @@ func (a *Agent) step(ctx context.Context) error {
 func (a *Agent) prepare() history.Conversation {
 	talk := a.Host.Conversation()
 	model := a.chain(talk)[0]
-	if model.Name() != talk.Model {
+	if terms := a.terms(); talk.Model == "" && terms != "" {
+		a.Host.Record(event.ModelChosen{Model: model.Name()}, event.Message{From: event.FromHalley, Text: terms})
+	} else if model.Name() != talk.Model {
 		a.Host.Record(event.ModelChosen{Model: model.Name()})
 	}
 	// A small model would take the date for the question.
@@ -65,6 +67,16 @@ func (a *Agent) prepare() history.Conversation {
 		a.Host.Record(pruned)
 	}
 	return a.Host.Conversation()
+}
+
+// findModels asks for the agent's models at first, and again if the user has
+// pinned another.
+func (a *Agent) findModels(ctx context.Context) (err error) {
+	if pin := a.Host.Pin(); a.models == nil || pin != a.pin {
+		a.pin = pin
+		a.models, err = a.Models.Chain(ctx, a.Kind.Role, pin)
+	}
+	return err
 }
 
 // chain puts the agent's present model first. An agent that fell back stays

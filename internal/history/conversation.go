@@ -183,9 +183,15 @@ func (c Conversation) Answered() bool {
 	return c.last != nil && len(c.last.reply.Calls) == 0 && len(c.unread) == 0
 }
 
-// Unread reports whether a message from that sender waits for the next step.
-func (c Conversation) Unread(from event.Sender) bool {
-	return slices.ContainsFunc(c.unread, func(message said) bool { return message.From == from })
+// Unread counts the messages from that sender that wait for the next step.
+func (c Conversation) Unread(from event.Sender) int {
+	count := 0
+	for _, message := range c.unread {
+		if message.From == from {
+			count++
+		}
+	}
+	return count
 }
 
 // UnreadFiles reports whether a message with files waits for the next step.

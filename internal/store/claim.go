@@ -24,10 +24,10 @@ type Claim struct {
 // Batch is what an activation stores at one stroke.
 type Batch struct {
 	Events []event.Event
-	// Opened and Withdrawn are the requests that the events open and withdraw.
-	Opened    []event.RequestOpened
-	Withdrawn []string
-	Charges   []Charge
+	// Opened and Settled are the requests that the events open and close.
+	Opened  []event.RequestOpened
+	Settled []string
+	Charges []Charge
 	// Taken is the last place of the inbox that the events account for, or 0.
 	Taken int64
 	// Seq and Spent are the task's totals after the batch.
@@ -99,7 +99,7 @@ func (tx Tx) appendBatch(ctx context.Context, task Task, batch Batch) error {
 			return err
 		}
 	}
-	for _, id := range batch.Withdrawn {
+	for _, id := range batch.Settled {
 		if _, err := tx.SettleRequest(ctx, id); err != nil {
 			return err
 		}

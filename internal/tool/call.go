@@ -42,7 +42,8 @@ type Runtime interface {
 	// Ask puts a question to the user, and returns ErrWaiting until it is settled.
 	Ask(ctx context.Context, key string, question Question) (Answer, error)
 	// Spend enters worstUSD in the ledger and then calls pay, which returns the
-	// real cost. It returns ErrWaiting while the budget is too small.
+	// real cost. If pay fails, the worst case stands. Spend returns ErrWaiting
+	// while the budget is too small.
 	Spend(ctx context.Context, key string, worstUSD float64, pay func(context.Context) (Receipt, error)) (Receipt, error)
 	// Cause is for an external effect that only shows while a call runs. It
 	// calls send once, after the user has approved the action or a grant

@@ -1,0 +1,2 @@
+// Package app wires Halley's parts together, and starts and stops them.
+package app

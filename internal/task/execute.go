@@ -1,0 +1,99 @@
+package task
+
+import (
+	"context"
+	"errors"
+
+	"halley/internal/event"
+	"halley/internal/history"
+	"halley/internal/policy"
+	"halley/internal/tool"
+)
+
+// Execute implements agent.Host. Every call of every agent goes through it.
+func (h host) Execute(ctx context.Context, call history.Call, bound tool.Bound, resultBytes int) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	r := &runtime{host: h, call: call.ID, tool: call.Name, collected: map[*agentState]bool{}}
+	var result tool.Result
+	err := guarded(func() (err error) {
+		result, err = r.run(ctx, call, bound)
+		return err
+	})
+	if errors.Is(err, tool.ErrWaiting) || err != nil && ctx.Err() != nil {
+		return err
+	}
+	if unavailable, ok := errors.AsType[*tool.UnavailableError](err); ok {
+		h.Record(event.Notice{Text: unavailable.Message, Limiting: true})
+	}
+	if err != nil {
+		result = tool.Result{Text: err.Error(), Failed: true}
+	}
+	return guarded(func() error { return r.finish(result, resultBytes) })
+}
+
+func (r *runtime) run(ctx context.Context, call history.Call, bound tool.Bound) (tool.Result, error) {
+	handle := &tool.Call{ID: call.ID, Task: r.claim.ID, Owner: r.claim.Owner, Agent: r.member.id, Runtime: r}
+	run := func(ctx context.Context) (tool.Result, error) { return bound.Run(ctx, handle) }
+	switch verdict := r.verdict(bound.Effect); {
+	case verdict == policy.Refuse:
+		return tool.Result{}, errReadOnly
+	case bound.Effect == tool.External:
+		return r.runExternal(ctx, call, run)
+	case bound.Effect == tool.Local:
+		return r.runLocal(ctx, run)
+	}
+	return run(ctx)
+}
+
+// runLocal records the start first, so that a crash cannot run the call twice.
+func (r *runtime) runLocal(ctx context.Context, run func(context.Context) (tool.Result, error)) (tool.Result, error) {
+	wasRunning := false
+	r.locked(func(s *state) {
+		if wasRunning = s.call(r.call).running; !wasRunning {
+			r.add(r.member.id, event.CallStarted{Call: r.call})
+		}
+	})
+	if wasRunning {
+		return r.interrupted()
+	}
+	if err := r.sync(); err != nil {
+		return tool.Result{}, err
+	}
+	result, err := run(ctx)
+	if errors.Is(err, tool.ErrWaiting) {
+		r.host.Record(event.CallWaiting{Call: r.call})
+	}
+	return result, err
+}
+
+func (r *runtime) interrupted() (tool.Result, error) {
+	var keys []string
+	r.locked(func(s *state) {
+		for _, effect := range s.call(r.call).effects {
+			keys = append(keys, effect.Key)
+		}
+	})
+	for _, key := range keys {
+		if _, err := r.outcome(key); errors.Is(err, tool.ErrWaiting) {
+			return tool.Result{}, err
+		}
+	}
+	text := "This call was interrupted by a pause or a restart, and may have done part of its work. Check before you repeat it."
+	r.locked(func(s *state) { text += sentSoFar(s.call(r.call)) })
+	return tool.Result{Text: text, Failed: true}, nil
+}
+
+// runExternal gates the whole call, so that no tool can forget to ask.
+func (r *runtime) runExternal(ctx context.Context, call history.Call, run func(context.Context) (tool.Result, error)) (result tool.Result, err error) {
+	action := tool.Action{Summary: "Run " + call.Name, Content: call.Arguments}
+	text, err := r.Cause(ctx, "", action, func(ctx context.Context) (text string, err error) {
+		if result, err = run(ctx); err == nil && result.Failed {
+			err = errors.New(result.Text)
+		}
+		return result.Text, err
+	})
+	result.Text = text
+	return result, err
+}

@@ -1,0 +1,77 @@
+package task
+
+import (
+	"context"
+
+	"halley/internal/agent"
+	"halley/internal/event"
+	"halley/internal/history"
+	"halley/internal/llm"
+	"halley/internal/router"
+)
+
+// host is an activation as one agent sees it. It implements agent.Host.
+type host struct {
+	*activation
+	member *agentState
+}
+
+func (h host) Conversation() (talk history.Conversation) {
+	h.locked(func(*state) { talk = h.member.talk })
+	return talk
+}
+
+func (h host) Pin() (model string) {
+	h.locked(func(s *state) { model = s.options.Model })
+	return model
+}
+
+func (h host) Record(bodies ...event.Body) {
+	h.locked(func(*state) { h.add(h.member.id, bodies...) })
+}
+
+func (h host) Job(shown bool) router.Job {
+	job := router.Job{Reserve: func(ctx context.Context, worstUSD float64) (func(float64), error) {
+		return h.reserve(ctx, h.Conversation().Model, worstUSD)
+	}}
+	if shown {
+		job.OnRetry = func(reason string) { h.show(Live{Kind: "retry", Text: reason}) }
+		job.OnDelta = func(delta llm.Delta) {
+			if delta.Kind != llm.CallPart {
+				h.show(Live{Kind: string(delta.Kind), Text: delta.Text})
+			}
+		}
+	}
+	return job
+}
+
+func (h host) show(live Live) {
+	live.Agent = h.member.id
+	h.feed.publish(h.claim.ID, Update{Live: &live})
+}
+
+func (h host) Standing() (standing agent.Standing) {
+	h.locked(func(s *state) {
+		standing.Sources = s.sources
+		for _, subagent := range s.working {
+			if subagent.started.Parent == h.member.id {
+				standing.Working = append(standing.Working, subagent.id)
+			}
+		}
+	})
+	return standing
+}
+
+func (h host) Get(blob string) ([]byte, error) { return h.blobs.Get(blob) }
+
+// Files takes a folder that cannot be read for empty: nothing in it could be
+// handed over.
+func (h host) Files(dir string) []string {
+	files, _ := h.workspace.Files(dir)
+	return files
+}
+
+func (h host) Exists(path string) bool {
+	_, err := h.workspace.Stat(path)
+	return err == nil
+}
