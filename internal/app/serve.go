@@ -32,7 +32,11 @@ type Serving = instance.Serving
 // returns nil.
 func Serve(ctx context.Context, cfg *config.Config, options ServeOptions) error {
 	program := instance.Program{Config: cfg, Version: options.Version, Open: func(ctx context.Context) (instance.Backend, error) {
-		return openBackend(ctx, cfg)
+		app, err := Open(ctx, cfg)
+		if err != nil {
+			return instance.Backend{}, err
+		}
+		return instance.Backend{Tasks: app.Tasks, Models: app.Router, Busy: app.Busy, Close: app.Close}, nil
 	}}
 	if options.Background {
 		return program.ServeBackground(ctx)
