@@ -69,6 +69,7 @@ func TestLongConversationIsAcceptedAndOnlyGrows(t *testing.T) {
 		last := requests[len(requests)-1]
 		canned.Want(t, len(last.Images()), 3*len(images))
 		canned.Want(t, len(last.Tools), len(tools))
+		canned.Want(t, last.Header.Get("Content-Type"), "application/json")
 		if v.api != llm.OpenAIChat || v.dialect == "openrouter" {
 			canned.Want(t, last.Turns[1].Signed, true)
 		}
@@ -131,13 +132,18 @@ func TestFilteredReplyIsRefused(t *testing.T) {
 
 func TestDeltasSpellTheReply(t *testing.T) {
 	each(t, formats, func(t *testing.T, v vendor) {
-		_, client := v.start(t, standin.Steps(standin.Reply{Text: "Looking now."}.And("look", standin.Args{"at": "a"})))
+		_, client := v.start(t, standin.Steps(standin.Reply{Reasoning: "Let me see.", Text: "Looking now."}.And("look", standin.Args{"at": "a"})))
 		request, spelt := v.request(), map[llm.PartKind]string{}
 		request.Tools = tools
 		if _, err := client.Stream(t.Context(), request, func(d llm.Delta) { spelt[d.Kind] += d.Text }); err != nil {
 			t.Fatal(err)
 		}
-		canned.Want(t, spelt, map[llm.PartKind]string{llm.TextPart: "Looking now.", llm.CallPart: `{"at":"a"}`})
+		canned.Want(t, spelt[llm.TextPart], "Looking now.")
+		canned.Want(t, spelt[llm.CallPart], `{"at":"a"}`)
+		// OpenAI's own formats show no reasoning unless a summary is asked for.
+		if v.dialect != "openai" {
+			canned.Want(t, spelt[llm.ReasoningPart], "Let me see.")
+		}
 	})
 }
 
