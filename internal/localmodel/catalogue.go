@@ -2,7 +2,6 @@ package localmodel
 
 import (
 	"fmt"
-	"slices"
 
 	"halley/internal/config"
 	"halley/internal/llm"
@@ -45,10 +44,6 @@ type remoteFile struct {
 
 // catalogue is ranked, best first. All are under the Apache 2.0 licence.
 func catalogue() []choice {
-	smolLM2Tokenizer := []remoteFile{
-		{"tokenizer.json", 2104556, "9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c"},
-		{"tokenizer_config.json", 3764, "4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df"},
-	}
 	return []choice{
 		{id: "qwen3.6-35b-a3b", context: 65536, temperature: "0.7", sources: []source{{
 			repository: "unsloth/Qwen3.6-35B-A3B-GGUF", revision: "a483e9e6cbd595906af30beda3187c2663a1118c", memory: 46 * gigabyte,
@@ -79,10 +74,12 @@ func catalogue() []choice {
 		{id: "smollm2-1.7b", context: 4096, small: true, temperature: "0.2", template: smolTemplate, sources: []source{{
 			repository: "HuggingFaceTB/SmolLM2-1.7B-Instruct", revision: "31b70e2e869a7173562077fd711b654946d38674", memory: 3.5 * gigabyte,
 			preTokenizer: "smollm",
-			files: slices.Concat(smolLM2Tokenizer, []remoteFile{
+			files: []remoteFile{
 				{"config.json", 908, "994f50b16abb4ae00880baefe03c10260b5bd608d2bf586f7056ca05a534feea"},
+				{"tokenizer.json", 2104556, "9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c"},
+				{"tokenizer_config.json", 3764, "4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df"},
 				{"model.safetensors", 3422777952, "f55217be716b6a997b97b9d8d7eb6fad02e00858f5010ec24f64603c3a98a0e8"},
-			}),
+			},
 		}}},
 	}
 }

@@ -23,6 +23,8 @@ func releases() map[string]remoteFile {
 	const prefix = "llama-" + release + "-bin-"
 	return map[string]remoteFile{
 		"linux/amd64":   {prefix + "ubuntu-x64.tar.gz", 16291771, "91d7b03ddae498a39f28fdb85d84d2b4a0fd3838d10b4f897e0ef8975bb9b583"},
+		"linux/arm64":   {prefix + "ubuntu-arm64.tar.gz", 13043001, "95940151be63492f70f659da420b268244cc83a6ee70e310d2600ccdb7ea4deb"},
+		"darwin/amd64":  {prefix + "macos-x64.tar.gz", 11034240, "33c44e036e0e223f71a29fc74a0ab3e130ca9eadeb032ecc1c7af25985b8b91b"},
 		"darwin/arm64":  {prefix + "macos-arm64.tar.gz", 10954823, "429c8270608600188035e5e92f7d78dffb7900904fe7dd7e6a84f48068cd13cf"},
 		"windows/amd64": {prefix + "win-cpu-x64.zip", 18068018, "0e8b65e650e369f70f8307d890508886f171ef4fb00facccddd4a1b7ffdaca51"},
 	}
