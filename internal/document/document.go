@@ -82,7 +82,7 @@ func (r *Reader) Read(ctx context.Context, input Input) (Document, error) {
 		select {
 		case r.pages <- struct{}{}:
 			defer func() { <-r.pages }()
-			doc, err = readHTML(input)
+			doc, err = readHTML(ctx, input)
 		case <-ctx.Done():
 			err = ctx.Err()
 		}

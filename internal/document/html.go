@@ -2,6 +2,7 @@ package document
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/url"
 	"slices"
@@ -14,42 +15,21 @@ import (
 	"golang.org/x/net/html"
 )
 
-const (
-	maxHTMLBytes = 10 << 20
-	maxHTMLTags  = 300_000
-	// maxNesting bounds the sum of the depths of all nodes, with which the time
-	// to find the main text grows.
-	maxNesting = 3_000_000
-	// minArticle is the number of characters below which a page is not taken
-	// to have a main text, as in Readability.
-	minArticle = 500
-)
+// minArticle is the number of characters below which a page is not taken to
+// have a main text, as in Readability.
+const minArticle = 500
 
-func readHTML(input Input) (Document, error) {
-	if len(input.Content) > maxHTMLBytes {
-		return Document{}, fmt.Errorf("the page has more than %d MB of HTML", maxHTMLBytes>>20)
-	}
-	source, err := decode(input.Content, input.ContentType)
+func readHTML(ctx context.Context, input Input) (Document, error) {
+	root, source, err := parseHTML(ctx, input)
 	if err != nil {
 		return Document{}, err
-	}
-	if strings.Count(source, "<")-strings.Count(source, "</") > maxHTMLTags {
-		return Document{}, fmt.Errorf("the page has more than %d tags", maxHTMLTags)
-	}
-	// No script is run, so <noscript> is parsed as markup.
-	root, err := html.ParseWithOptions(strings.NewReader(source), html.ParseOptionEnableScripting(false))
-	if err != nil {
-		return Document{}, fmt.Errorf("its HTML cannot be parsed: %w", err)
-	}
-	if nesting(root, 0) > maxNesting {
-		return Document{}, fmt.Errorf("the page is nested too deeply for its size: the depths of its nodes add up to more than %d", maxNesting)
 	}
 	base := baseURL(root, input.URL)
 	useNoscript(root)
 
 	parser := readability.NewParser()
 	parser.KeepClasses = true // They name the language of code.
-	article, err := parser.ParseDocument(root, base)
+	article, err := parser.ParseDocument(root, nil)
 	if err != nil {
 		return Document{}, fmt.Errorf("its HTML cannot be read: %w", err)
 	}
@@ -69,14 +49,6 @@ func readHTML(input Input) (Document, error) {
 		doc.Text, err = markdown(article.Node, base)
 	}
 	return doc, err
-}
-
-func nesting(node *html.Node, depth int) int {
-	sum := depth
-	for child := range node.ChildNodes() {
-		sum += nesting(child, depth+1)
-	}
-	return sum
 }
 
 // elements lists the descendants that have one of the names, in page order.
@@ -140,7 +112,7 @@ func useNoscript(root *html.Node) {
 func baseURL(root *html.Node, page *url.URL) *url.URL {
 	page = cmp.Or(page, &url.URL{})
 	for _, node := range elements(root, "base") {
-		if href := strings.TrimSpace(dom.GetAttribute(node, "href")); href != "" {
+		if href := strings.TrimSpace(dom.GetAttribute(node, "href")); href != "" && len(href) <= maxLinkBytes {
 			if base, err := page.Parse(href); err == nil {
 				return base
 			}

@@ -15,7 +15,12 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-const maxLinkBytes = 2000
+const (
+	maxLinkBytes = 2000
+	// maxIndents is how deep lists and quotations nest in the result. Each level
+	// adds to every line within it.
+	maxIndents = 12
+)
 
 // markdown converts a tree, which it changes. The result is to be read and
 // quoted, not rendered, so the page's own words are not escaped.
@@ -26,6 +31,8 @@ func markdown(root *html.Node, page *url.URL) (string, error) {
 	resolveLinks(root, page)
 	markExponents(root)
 	squareTables(root)
+	limitIndents(root, 0)
+	joinText(root)
 
 	conv := converter.NewConverter(converter.WithEscapeMode(converter.EscapeModeDisabled), converter.WithPlugins(
 		base.NewBasePlugin(),
@@ -58,13 +65,19 @@ func resolveLinks(root *html.Node, page *url.URL) {
 	here := *page
 	here.Fragment, here.RawFragment = "", ""
 	samePage := here.String() + "#"
+	// Short references can grow a thousandfold, so their sum has a limit.
+	room := maxTextBytes
 	resolve := func(reference string) string {
+		if room <= 0 {
+			return ""
+		}
 		reference = strings.TrimSpace(reference)
 		to, err := page.Parse(reference)
 		if err != nil || reference == "" || reference[0] == '#' || to.Scheme != "http" && to.Scheme != "https" && to.Scheme != "mailto" {
 			return ""
 		}
 		if link := to.String(); len(link) <= maxLinkBytes && !strings.HasPrefix(link, samePage) {
+			room -= len(link)
 			return link
 		}
 		return ""
@@ -88,6 +101,45 @@ func markExponents(root *html.Node) {
 			node.InsertBefore(dom.CreateTextNode("^"), node.FirstChild)
 		}
 	}
+}
+
+func limitIndents(node *html.Node, depth int) {
+	for child := range node.ChildNodes() {
+		switch child.DataAtom {
+		case atom.Ul, atom.Ol, atom.Blockquote:
+			if depth >= maxIndents {
+				rename(child, "div")
+			}
+			limitIndents(child, depth+1)
+		default:
+			limitIndents(child, depth)
+		}
+	}
+}
+
+// joinText removes comments and joins neighbouring text, which the converter
+// would do in quadratic time.
+func joinText(node *html.Node) {
+	var run strings.Builder
+	endRun := func(before *html.Node) {
+		if run.Len() > 0 {
+			node.InsertBefore(dom.CreateTextNode(run.String()), before)
+			run.Reset()
+		}
+	}
+	for _, child := range dom.ChildNodes(node) {
+		switch {
+		case child.Type == html.TextNode:
+			run.WriteString(child.Data)
+			node.RemoveChild(child)
+		case child.Type == html.CommentNode, child.DataAtom == atom.Input, child.DataAtom == atom.Link, child.DataAtom == atom.Meta:
+			node.RemoveChild(child)
+		default:
+			endRun(child)
+			joinText(child)
+		}
+	}
+	endRun(nil)
 }
 
 func rename(node *html.Node, name string) {

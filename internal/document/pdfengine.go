@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -50,6 +51,8 @@ func (e *pdfEngine) read(ctx context.Context, content []byte) (Document, error) 
 	case <-ctx.Done():
 		return Document{}, ctx.Err()
 	}
+	// Compiling takes hundreds of megabytes, which an idle server would keep.
+	defer debug.FreeOSMemory()
 	cache, release := e.openCache()
 	defer release()
 

@@ -70,7 +70,7 @@ type merged struct {
 // false if the table has one column, or is too large.
 func square(rows []*html.Node, budget *int) bool {
 	var above []merged
-	cellCount := 0
+	cellCount, width := 0, widthOf(rows)
 	for i, row := range rows {
 		if i > 0 && row.Parent != rows[i-1].Parent {
 			clear(above) // A cell does not reach from the head into the body.
@@ -85,7 +85,7 @@ func square(rows []*html.Node, budget *int) bool {
 			}
 			cellCount++
 			if above[column].rowsLeft == 0 && len(cells) > 0 {
-				above = cover(above, column, cells[0])
+				above = cover(above, column, width, cells[0])
 				above[column].rowsLeft--
 				cells = cells[1:]
 				continue
@@ -108,9 +108,27 @@ func square(rows []*html.Node, budget *int) bool {
 	return len(above) > 1 && *budget > 0
 }
 
+// widthOf counts a table's columns. A row's last cell counts as one, since
+// authors write colspan="100" for "the rest of the row".
+func widthOf(rows []*html.Node) int {
+	width := 0
+	for _, row := range rows {
+		cells, columns := cellsOf(row), 0
+		for _, cell := range cells {
+			width = max(width, columns+1)
+			columns += min(span(cell, "colspan"), maxColumns)
+		}
+	}
+	return min(width, maxColumns)
+}
+
 // cover notes the columns that a cell covers, and makes it a single cell.
-func cover(above []merged, column int, cell *html.Node) []merged {
-	across, down := min(span(cell, "colspan"), maxColumns-column), span(cell, "rowspan")
+func cover(above []merged, column, width int, cell *html.Node) []merged {
+	across, down := span(cell, "colspan"), span(cell, "rowspan")
+	// Cells from the rows above can push a real span past the counted width.
+	if across > width {
+		across = max(width-column, 1)
+	}
 	cell.Attr = nil
 	text := ""
 	if across > 1 || down > 1 {
