@@ -1,7 +1,9 @@
 package wire_test
 
 import (
+	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -87,8 +89,20 @@ func TestEachVendorsOwnRefusalsAreUnderstood(t *testing.T) {
 		canned.WantFailure(t, v.adapter(endpoint), request, llm.NoSuchModel)
 		endpoint.APIKey = "another-key"
 		canned.WantFailure(t, v.adapter(endpoint), v.request(), llm.BadKey)
-		server.Close()
-		canned.WantFailure(t, v.adapter(endpoint), v.request(), llm.Unreachable)
+	})
+}
+
+func TestOnlyAFailedDialIsUnreachable(t *testing.T) {
+	each(t, formats, func(t *testing.T, v vendor) {
+		for operation, want := range map[string]llm.Failure{"dial": llm.Unreachable, "read": llm.Transient} {
+			endpoint, attempts := (&canned.Host{}).Endpoint(""), 0
+			endpoint.HTTP.Transport = transport(func(*http.Request) (*http.Response, error) {
+				attempts++
+				return nil, &net.OpError{Op: operation, Net: "tcp", Err: errors.New("refused")}
+			})
+			canned.Want(t, canned.WantFailure(t, v.adapter(endpoint), v.request(), want).Status, 0)
+			canned.Want(t, attempts, 1)
+		}
 	})
 }
 
