@@ -15,7 +15,7 @@ func TestUploadsLandInInputs(t *testing.T) {
 	s := newSite(t, answers())
 	id := s.create(form("@2026/q1.csv", "a,b\r\n", "json", goal, "@empty", ""), "Content-Type", formType)
 	s.check([]exchange{
-		{"POST /tasks/" + id + "/messages", form("@more.txt", "more"), 204, ""},
+		{"POST /tasks/" + id + "/messages", strings.TrimSpace(form("@more.txt", "more")), 204, ""},
 		{"GET /tasks/" + id + "/events?until_rest=true", "", 200, "more.txt"},
 		{"GET /tasks/" + id + "/files?folder=inputs/", "", 200, `"path":"inputs/empty","size":0`},
 		{"GET /tasks/" + id + "/files/inputs/2026/q1.csv", "", 200, "a,b\r\n"},
@@ -27,13 +27,14 @@ func TestUploadsLandInInputs(t *testing.T) {
 func TestBadFormsCreateNothing(t *testing.T) {
 	s := newSite(t, answers())
 	whole := form("json", goal, "@a.txt", "content")
+	for length := range len(strings.TrimSpace(whole)) {
+		s.check([]exchange{{"POST /tasks", whole[:length], 400, "bad_input"}}, "Content-Type", formType)
+	}
 	many := []string{"json", goal}
 	for range api.MaxUploadFiles + 1 {
 		many = append(many, "@a", "")
 	}
 	s.check([]exchange{
-		{"POST /tasks", whole[:strings.Index(whole, "content\r\n")+4], 400, "broke off"},
-		{"POST /tasks", strings.TrimSuffix(whole, "--\r\n") + "\r\n", 400, "broke off"},
 		{"POST /tasks", goal, 400, "malformed"},
 		{"POST /tasks", form("goal", "Go."), 400, `one part named \"json\"`},
 		{"POST /tasks", form("json", goal, "json", goal), 400, "not expected"},

@@ -10,6 +10,7 @@ import (
 	"mime/multipart"
 	"net/http"
 	"os"
+	"strings"
 
 	"halley/internal/task"
 )
@@ -50,22 +51,27 @@ func (f *form) read(r *http.Request) error {
 	if r.ContentLength > maxFormBytes {
 		return CheckUploads(0, r.ContentLength)
 	}
-	parts, err := r.MultipartReader()
-	for err == nil {
-		var part *multipart.Part
-		// Only a bare io.EOF marks the closing boundary.
-		if part, err = parts.NextPart(); err == io.EOF { //nolint:errorlint
+	_, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	// The reader takes an end of input among a part's headers for the end of the
+	// form. So the input has none, and only the closing boundary gives io.EOF.
+	parts := multipart.NewReader(io.MultiReader(r.Body, strings.NewReader("\r\n"), brokenOff{}), parameters["boundary"])
+	for {
+		part, err := parts.NextPart()
+		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err != nil {
-			break
+			return brokenForm(err)
 		}
 		if err := f.add(part); err != nil {
 			return err
 		}
 	}
-	return brokenForm(err)
 }
+
+type brokenOff struct{}
+
+func (brokenOff) Read([]byte) (int, error) { return 0, io.ErrUnexpectedEOF }
 
 func brokenForm(err error) error {
 	return badInput("The multipart body is malformed or broke off: %.200s.", err)

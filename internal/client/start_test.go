@@ -132,9 +132,7 @@ func TestServerThatCannotOpenItsStoreSaysWhy(t *testing.T) {
 	// A folder of this test's own holds no PostgreSQL socket.
 	h.configure("[store]\nurl = \"postgres:///halley?host=" + t.TempDir() + "\"\n")
 	_, err := client.Connect(t.Context(), h.config(), h.options())
-	if _, typed := errors.AsType[*config.Error](err); !typed {
-		t.Errorf("got %T: %v", err, err)
-	}
+	wantError(t, err, "PostgreSQL", "[store]")
 	h.configure("")
 	h.command()
 }
