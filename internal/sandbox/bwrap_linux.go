@@ -121,10 +121,13 @@ func (c *invocation) describe(plan layout, recent bool) error {
 	}
 	c.add("--cap-drop", "ALL", "--die-with-parent", "--new-session", "--clearenv", "--as-pid-1",
 		"--uid", insideID, "--gid", insideID, "--hostname", hostname, "--proc", "/proc", "--dev", "/dev")
-	if recent {
-		c.add("--size", strconv.Itoa(sharedMemoryBytes))
+	for _, folder := range []string{"/dev/shm", "/var/tmp"} {
+		if recent {
+			c.add("--size", strconv.Itoa(memoryFolderBytes))
+		}
+		c.add("--tmpfs", folder)
 	}
-	c.add("--tmpfs", "/dev/shm", "--remount-ro", "/dev")
+	c.add("--remount-ro", "/dev")
 	shown := c.addSystem()
 	for _, m := range plan.mounts {
 		if c.bind(m); m.from == m.to {
@@ -168,7 +171,7 @@ func (c *invocation) addSystem() (shown []string) {
 			shown = append(shown, folder)
 		}
 	}
-	c.add("--perms", "0755", "--dir", "/etc", "--symlink", "../proc/self/mounts", "/etc/mtab", "--symlink", "../tmp", "/var/tmp")
+	c.add("--perms", "0755", "--dir", "/etc", "--symlink", "../proc/self/mounts", "/etc/mtab")
 	for _, pattern := range systemSettings {
 		matches, _ := filepath.Glob(pattern)
 		for _, name := range matches {

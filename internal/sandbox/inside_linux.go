@@ -4,7 +4,7 @@ package sandbox
 const (
 	insideID          = "1000"
 	hostname          = "sandbox"
-	sharedMemoryBytes = 1 << 30
+	memoryFolderBytes = 1 << 30
 )
 
 // systemSettings are the parts of the host's /etc and /var without which

@@ -17,6 +17,9 @@ func TestACommandSeesNoFileOfHalleyOrAnotherTask(t *testing.T) {
 	m := newTestManager(t)
 	settings := filepath.Join(m.cfg.Home, "config.toml")
 	must(t, os.WriteFile(settings, []byte("private"), 0o644))
+	inherited, err := syscall.Open(m.cfg.Home, syscall.O_RDONLY, 0)
+	must(t, err)
+	defer syscall.Close(inherited)
 	run(t, m, "other", "touch /workspace/of-other ~/of-other /tmp/of-other /dev/shm/of-other")
 	begin(t, m, "other", "echo; sleep 600", false)
 
@@ -123,7 +126,7 @@ func TestAHomeInsideAShownFolderIsCovered(t *testing.T) {
 // outsideTemp returns a folder that any user can write and that a sandbox can
 // show at its own path, as it cannot one in /tmp.
 func outsideTemp(t *testing.T) string {
-	folder, err := os.MkdirTemp("/run/lock", "halley-test-")
+	folder, err := os.MkdirTemp("/var/tmp", "halley-test-")
 	must(t, err)
 	t.Cleanup(func() { os.RemoveAll(folder) })
 	must(t, os.Chmod(folder, 0o755))

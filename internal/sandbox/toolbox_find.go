@@ -62,7 +62,7 @@ func isSystem(name string) bool {
 
 // canBeShown is false for a path at which commands have a folder of their own.
 func canBeShown(name string) bool {
-	return !slices.ContainsFunc([]string{WorkspacePath, homePath, tempPath, "/var/tmp", toolboxPath},
+	return !slices.ContainsFunc([]string{WorkspacePath, homePath, tempPath, toolboxPath},
 		func(folder string) bool { return within(name, folder) })
 }
 

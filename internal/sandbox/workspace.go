@@ -21,6 +21,9 @@ var ErrNotRegular = errors.New("not a regular file")
 // maxLinks is how many links in a row a write follows, as in os.Root.
 const maxLinks = 8
 
+// maxDepth bounds a walk, since os.Root opens each folder from the top.
+const maxDepth = 100
+
 // Workspace is a task's files as the host reaches them. Commands can put
 // anything there, so no path or link leads out of it and no call blocks on a
 // pipe. Paths are relative, with forward slashes.
@@ -177,8 +180,9 @@ func readFolder(root *os.Root, name string) ([]fs.DirEntry, error) {
 }
 
 // Walk calls visit for everything below dir, with its path relative to dir. It
-// follows no link, and passes over folders below dir that cannot be read. visit
-// may return fs.SkipDir for a folder; any other error ends the walk.
+// follows no link, and passes over folders below dir that cannot be read or lie
+// deeper than maxDepth. visit may return fs.SkipDir for a folder; any other
+// error ends the walk.
 func (w *Workspace) Walk(dir string, visit func(name string, entry fs.DirEntry) error) error {
 	entries, err := w.ReadDir(dir)
 	if err != nil {
@@ -191,7 +195,7 @@ func (w *Workspace) walk(dir, below string, entries []fs.DirEntry, visit func(st
 	for _, entry := range entries {
 		name := path.Join(below, entry.Name())
 		err := visit(name, entry)
-		if err == nil && entry.IsDir() {
+		if err == nil && entry.IsDir() && strings.Count(name, "/") < maxDepth {
 			children, _ := w.ReadDir(path.Join(dir, name))
 			err = w.walk(dir, name, children, visit)
 		}

@@ -52,6 +52,17 @@ func TestAWriteThatFailsLeavesTheOldFile(t *testing.T) {
 	same(t, run(t, m, "task", "ls -A outputs; cat outputs/a"), "a\nold")
 }
 
+func TestAWalkStopsAtItsDepth(t *testing.T) {
+	m := newTestManager(t)
+	run(t, m, "task", "cd outputs; mkdir -p "+strings.Repeat("d/", 300)+"; for i in {1..300}; do cd d; : >f; done")
+	files, err := OpenWorkspace(m.cfg, "task")
+	must(t, err)
+	defer files.Close()
+	if listed, err := files.Files("outputs"); err != nil || len(listed) != maxDepth {
+		t.Errorf("%d files, %v", len(listed), err)
+	}
+}
+
 func TestATaskIDIsNoPath(t *testing.T) {
 	cfg := newTestManager(t).cfg
 	for _, task := range []string{"", ".", "..", "a/b", "/a"} {
