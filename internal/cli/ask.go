@@ -12,6 +12,19 @@ import (
 	"halley/internal/task"
 )
 
+// askAll asks each open request once, and reports whether there was any.
+func (f *follower) askAll(ctx context.Context, result task.Result) (asked bool, err error) {
+	for _, request := range result.Requests {
+		if f.canAsk() && !f.asked[request.ID] {
+			f.asked[request.ID], asked = true, true
+			if err := f.ask(ctx, request, result); err != nil {
+				return true, err
+			}
+		}
+	}
+	return asked, nil
+}
+
 // ask puts a request to the user and settles it. Enter alone leaves it open, so
 // that no slip of the hand approves anything.
 func (f *follower) ask(ctx context.Context, request task.Request, result task.Result) error {
@@ -21,7 +34,6 @@ func (f *follower) ask(ctx context.Context, request task.Request, result task.Re
 	for {
 		reply, err := f.keyboard.Line(ctx, promptFor(request, result))
 		if errors.Is(err, io.EOF) || err == nil && reply == "" {
-			f.putOff[request.ID] = true
 			return nil
 		}
 		if err != nil {
@@ -33,7 +45,6 @@ func (f *follower) ask(ctx context.Context, request task.Request, result task.Re
 		case is[*task.ConflictError](err), errors.Is(err, task.ErrNotFound):
 			// It was settled elsewhere, or withdrawn, while the user thought.
 			f.stderr.Say("%v", err)
-			f.putOff[request.ID] = true
 			return nil
 		default:
 			return err

@@ -78,3 +78,18 @@ func TestSettlingCommands(t *testing.T) {
 	}
 	b.expectCalls("r1 approved", "r2 denied too dear", "r3 answered the blue one")
 }
+
+func TestEveryOpenRequestIsAskedWhileOthersWork(t *testing.T) {
+	second := opened(event.Question)
+	second.ID = "r2"
+	b := newBench(t, turn(opened(event.Approval), second), turn(), done("ok")).typing("y", "blue")
+	b.expect(b.halley("run", "x"), 0)
+	b.expectCalls("create", "r1 approved", "r2 answered blue")
+}
+
+func TestResumeAsksWhatWasLeftOpen(t *testing.T) {
+	b := newBench(t, turn(opened(event.Approval), event.TaskParked{}), turn(event.TaskResumed{}), done("ok"))
+	b.expect(b.halley("run", "x"), 3)
+	b.expect(b.typing("y").halley("resume", "t1"), 0)
+	b.expectCalls("create", "resume", "r1 approved")
+}

@@ -61,7 +61,7 @@ func (f *taskFlags) addCreation(command *cobra.Command) {
 		}
 		return nil
 	})
-	command.Flags().StringArrayVar(&f.allow, "allow", nil, "allow what `GRANT` names without asking; may be repeated")
+	command.Flags().StringArrayVar(&f.allow, "allow", nil, "let the task use `GRANT`, the name of a tool, without asking; may be repeated")
 	command.Flags().BoolVarP(&f.yes, "yes", "y", false, "install missing parts without asking")
 }
 

@@ -27,8 +27,8 @@ type follower struct {
 	// past is the last event from before this command, and seen is the last
 	// that was taken in.
 	past, seen int64
-	// putOff holds the requests that the user chose to leave open.
-	putOff map[string]bool
+	// asked holds the requests that the user has seen in this turn.
+	asked  map[string]bool
 	paused bool
 	// sleeping says that the task's last event set a timer.
 	sleeping bool
@@ -48,7 +48,7 @@ func (p *program) newFollower(id string, past int64) *follower {
 // follow returns once the task can go no further for now. If ctx ends first, it
 // pauses the task.
 func (f *follower) follow(ctx context.Context) (task.Result, error) {
-	f.putOff, f.paused = map[string]bool{}, false
+	f.asked, f.paused = map[string]bool{}, false
 	result, err := f.untilRest(ctx)
 	if err != nil && (ctx.Err() != nil || errors.Is(err, keyboard.ErrInterrupted)) {
 		return f.pause(ctx)
@@ -65,18 +65,15 @@ func (f *follower) untilRest(ctx context.Context) (task.Result, error) {
 		if err != nil {
 			return result, err
 		}
-		if request, open := f.nextRequest(result); open {
-			if err := f.ask(ctx, request, result); err != nil {
-				return result, err
-			}
-		} else if result.Status != event.Running && result.Seq <= f.seen {
-			if !f.canAsk() || !f.sleeping || len(result.Requests) > 0 {
-				return result, nil
-			}
-			untilRest = false
-			continue
+		asked, err := f.askAll(ctx, result)
+		if err != nil {
+			return result, err
 		}
-		untilRest = true
+		untilRest = asked || result.Status == event.Running || result.Seq > f.seen
+		// With someone watching, a task that only waits for its timer is waited for.
+		if !untilRest && (!f.canAsk() || !f.sleeping || len(result.Requests) > 0) {
+			return result, nil
+		}
 	}
 }
 
@@ -110,10 +107,10 @@ func unlessLookAgain(err error) error {
 
 // mayHaveRequest reports whether the event just taken is a reason to look for
 // something to ask. A subagent's request must not wait for the others to finish,
-// nor must one from before this command.
+// nor must an earlier one, once the task has acted on this command.
 func (f *follower) mayHaveRequest(body event.Body) bool {
 	_, opened := body.(event.RequestOpened)
-	return f.canAsk() && !f.paused && (f.seen == f.past || opened && f.seen > f.past)
+	return f.canAsk() && !f.paused && f.seen > f.past && (opened || f.past > 0 && f.seen == f.past+1)
 }
 
 // take shows one event, and returns its body unless this version cannot read it.
@@ -136,15 +133,6 @@ func (f *follower) take(entry event.Event) (event.Body, error) {
 	parked, _ := body.(event.TaskParked)
 	f.sleeping = !parked.Until.IsZero()
 	return body, nil
-}
-
-func (f *follower) nextRequest(result task.Result) (task.Request, bool) {
-	for _, request := range result.Requests {
-		if f.canAsk() && !f.putOff[request.ID] {
-			return request, true
-		}
-	}
-	return task.Request{}, false
 }
 
 func (f *follower) pause(ctx context.Context) (task.Result, error) {

@@ -35,6 +35,7 @@ type bench struct {
 	outputs map[string]string
 	// missing holds the parts that are not installed.
 	missing map[string]bool
+	hasKey  bool
 	// installError is how every installation ends.
 	installError error
 
@@ -125,7 +126,7 @@ func (b *bench) expectCalls(want ...string) {
 
 func (b *bench) change(format string, args ...any) error {
 	b.calls = append(b.calls, strings.TrimSpace(fmt.Sprintf(format, args...)))
-	b.result.Status, b.result.Requests = event.Running, nil
+	b.result.Status = event.Running
 	if len(b.turns) == 0 {
 		b.t.Fatalf("no turn is left after %q", b.calls)
 	}
@@ -228,7 +229,7 @@ func (b *bench) Settle(_ context.Context, request string, decision event.Decisio
 }
 
 func (b *bench) Models(context.Context) (router.Listing, error) {
-	if b.missing["model"] {
+	if b.missing["model"] && !b.hasKey {
 		return router.Listing{}, &router.NoModelError{Message: "There is no model. Set a key."}
 	}
 	model := llm.Model{Provider: "lab", ID: "big", Context: 32768, Vision: true, Prices: llm.Prices{Input: 0.075, Output: 15}}

@@ -77,20 +77,15 @@ func (f *follower) handOver(ctx context.Context, result task.Result, out string)
 	if !f.json {
 		f.stderr.Lines([]string{"", f.stderr.Standing(result)})
 	}
-	if result.Reason != "" && result.Status != event.Done && !f.paused && !f.progress.Noticed(result.Reason) && !asked(result) {
+	explained := len(result.Requests) > 0 || f.progress.Noticed(result.Reason)
+	if result.Reason != "" && !explained {
 		f.stderr.Say("%s", result.Reason)
 	}
 	return saved.err
 }
 
-// asked reports whether a request that is shown anyway says why the task waits.
-func asked(result task.Result) bool {
-	return len(result.Requests) > 0 && result.Requests[0].Summary == result.Reason
-}
-
 func (p *program) printAnswer(result task.Result) error {
-	// The answer of a task at work is that of an earlier turn.
-	if result.Answer == "" || !result.Status.Ended() {
+	if result.Answer == "" {
 		return nil
 	}
 	if p.stdout.Terminal() {

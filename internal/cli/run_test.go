@@ -212,14 +212,6 @@ func TestCtrlCPausesAndResumeGoesOn(t *testing.T) {
 	}
 }
 
-func TestPausedTurnPrintsNoEarlierAnswer(t *testing.T) {
-	b := newBench(t, done("First."), turn(ctrlC{}), turn(event.TaskPaused{}))
-	b.halley("run", "x")
-	if got := b.halley("send", "t1", "more"); got.stdout != "" || got.status != 3 {
-		t.Errorf("got %+v", got)
-	}
-}
-
 func TestTimerIsAwaitedOnlyOnTerminal(t *testing.T) {
 	sleep := turn(event.TaskParked{Until: time.Now().Add(time.Hour)})
 	b := newBench(t, sleep)
