@@ -83,7 +83,7 @@ func checkModels(ctx context.Context, cfg *config.Config) Finding {
 	finding := good("Tasks run on %s.", listing.Roles["orchestrator"][0])
 	var keys []string
 	for _, name := range router.KeyVariables(cfg) {
-		if strings.HasSuffix(name, "KEY") && cfg.Env(name) != "" {
+		if cfg.Env(name) != "" {
 			keys = append(keys, name)
 		}
 	}
