@@ -9,8 +9,9 @@ import (
 	"halley/internal/api"
 )
 
-// hangUpGrace lets a server notice the lines of commands that have just ended.
-const hangUpGrace = 250 * time.Millisecond
+// hangUpGrace lets a server notice the lines of commands that have just ended,
+// or that only looked in while they wait for their turn.
+const hangUpGrace = time.Second
 
 // withControl adds the routes that only the socket has.
 func (s *server) withControl(rest http.Handler) http.Handler {
@@ -41,10 +42,7 @@ func (s *server) holdLine(w http.ResponseWriter, r *http.Request) {
 func (s *server) stop(ctx context.Context, how Stop) int {
 	switch how {
 	case StopIfIdle:
-		grace, cancel := context.WithTimeout(ctx, hangUpGrace)
-		defer cancel()
-		// The one line is that of the command that asks.
-		if visits, alone := s.await(grace, 1); !alone || s.backend.Busy(ctx) || !s.shutUnlessVisited(visits) {
+		if !s.shutIfIdle(ctx) {
 			return http.StatusConflict
 		}
 	case StopForSuccessor:
@@ -53,4 +51,20 @@ func (s *server) stop(ctx context.Context, how Stop) int {
 		s.shut(api.EndStopped)
 	}
 	return http.StatusAccepted
+}
+
+func (s *server) shutIfIdle(ctx context.Context) bool {
+	grace, cancel := context.WithTimeout(ctx, hangUpGrace)
+	defer cancel()
+	for grace.Err() == nil {
+		// The one line is that of the command that asks.
+		visits, alone := s.await(grace, 1)
+		if !alone || s.backend.Busy(ctx) {
+			break
+		}
+		if s.shutUnlessVisited(visits) {
+			return true
+		}
+	}
+	return false
 }
