@@ -1,0 +1,3 @@
+// Package layout has no code. Its test holds the rules on which package may
+// import which.
+package layout
