@@ -4,7 +4,7 @@
 set -euo pipefail
 
 tools=$2
-linter_version=(devel)
+linter_version=2.12.2
 
 has() { command -v "$1" >/dev/null; }
 
@@ -38,7 +38,7 @@ install_go() {
 }
 
 install_linter() {
-	if has golangci-lint && golangci-lint version --short | grep -q '^v\?2\.'; then return; fi
+	if has golangci-lint && golangci-lint formatters --help >/dev/null 2>&1; then return; fi # which version 1 lacks
 	echo "Installing golangci-lint in $tools/lint"
 	if has micromamba; then
 		micromamba create --yes --quiet --prefix "$tools/lint" --channel conda-forge "golangci-lint=$linter_version"
