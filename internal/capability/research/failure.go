@@ -44,7 +44,7 @@ func networkError(ctx context.Context, err error) error {
 		return fmt.Errorf("the name %s could not be looked up. This machine may be offline, or need network.proxy in config.toml.", lookup.Name)
 	}
 	if failure, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Errorf("its certificate is not trusted (%.200q). If a private authority signed it, the user can set network.ca_file in config.toml.", failure.Err)
+		return fmt.Errorf("its certificate is not trusted (%.200q). If a private authority signed it, the user can set network.ca_file in config.toml.", failure.Err.Error())
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		return errors.New("the connection ended before the answer was complete. Try once more.")

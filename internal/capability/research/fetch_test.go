@@ -37,7 +37,7 @@ func answer(status int, body string, headers ...string) http.HandlerFunc {
 			w.Header().Set(headers[i], headers[i+1])
 		}
 		w.WriteHeader(status)
-		io.WriteString(w, body)
+		fmt.Fprint(w, body)
 	}
 }
 
@@ -84,9 +84,9 @@ func TestTheSourceIsThePageThatRedirectsEndAt(t *testing.T) {
 			http.Redirect(w, r, "/moved?"+r.URL.RawQuery, http.StatusFound)
 			wantText(t, user+":"+password+" "+r.FormValue("q"), "me:hunter2 blue café")
 		case r.URL.Path == "/moved" && r.Referer() == "":
-			io.WriteString(w, `<html><meta http-equiv=refresh content="0;url=/end">`)
+			fmt.Fprint(w, `<html><meta http-equiv=refresh content="0;url=/end">`)
 		case r.URL.Path == "/end" && err == nil:
-			io.WriteString(w, "<html><title>Prices</title><p>A lens costs $12.")
+			fmt.Fprint(w, "<html><title>Prices</title><p>A lens costs $12.")
 		default:
 			http.NotFound(w, r)
 		}
@@ -107,7 +107,7 @@ func TestWhatIsNotTheContentIsNeverASource(t *testing.T) {
 	const page, kind = "<html><p>PAGE-WORDS", "Content-Type"
 	var packed bytes.Buffer
 	zipper := gzip.NewWriter(&packed)
-	zipper.Write(make([]byte, maxDownloadBytes+1))
+	fmt.Fprint(zipper, strings.Repeat("x", maxDownloadBytes+1))
 	zipper.Close()
 	unlisted := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a server that is not allowed was reached") })
 
