@@ -62,7 +62,7 @@ func (p *program) setUp(ctx context.Context, parts []string, yes bool) error {
 			return err
 		}
 		if report.Error != "" {
-			p.stderr.Say("halley: the %s was not installed: %s", part, report.Error)
+			p.stderr.Say("halley: the %s is not ready: %s", part, report.Error)
 			ending = exitFailed
 		}
 		if reports = append(reports, report); !p.json {
@@ -80,24 +80,32 @@ func (p *program) setUp(ctx context.Context, parts []string, yes bool) error {
 // setUpPart fails only if the whole command must end, so that one part that
 // cannot be installed does not keep back the others.
 func (p *program) setUpPart(ctx context.Context, part string, named, yes bool) (partReport, error) {
-	if _, missing := p.installer.missing(ctx, p.cfg, part); !missing {
-		return partReport{Part: part, Status: "ready"}, nil
-	}
+	_, missing := p.installer.missing(ctx, p.cfg, part)
+	report := partReport{Part: part, Status: "ready"}
 	if part == modelPart && !named {
 		if needed, err := p.needsLocalModel(ctx); !needed {
-			return partReport{Part: part, Status: "not needed"}, err
+			if missing {
+				report.Status = "not needed"
+			}
+			return report, err
 		}
 	}
-	accepted, err := p.offer(ctx, part, yes)
-	switch {
-	case ctx.Err() != nil:
-		return partReport{}, ctx.Err()
-	case !accepted:
-		return partReport{Part: part, Status: "declined"}, err
-	case err != nil:
-		return partReport{Part: part, Status: "failed", Error: err.Error()}, nil //nolint:nilerr // The report carries it.
+	var err error
+	if missing {
+		var accepted bool
+		if accepted, err = p.offer(ctx, part, yes); !accepted {
+			return partReport{Part: part, Status: "declined"}, err
+		}
+		report.Status = "installed"
+	} else {
+		// Nothing is missing either of a part that this machine cannot have, and
+		// only installing says why.
+		err = p.installer.install(ctx, p.cfg, part, p.stderr.Writer)
 	}
-	return partReport{Part: part, Status: "installed"}, nil
+	if err != nil {
+		report.Status, report.Error = "failed", err.Error()
+	}
+	return report, ctx.Err()
 }
 
 func (p *program) needsLocalModel(ctx context.Context) (bool, error) {

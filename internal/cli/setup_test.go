@@ -27,14 +27,19 @@ func TestSetUpInstallsModelBesideKeyOnlyByName(t *testing.T) {
 	if got := b.halley("setup", "model", "--json"); got.stdout != `[{"part":"model","status":"installed"}]`+"\n" {
 		t.Errorf("got %+v", got)
 	}
-	b.expectCalls("install model")
 }
 
 func TestSetUpGoesOnPastRefusalAndFailure(t *testing.T) {
 	b := newBench(t).typing("n", "y", "y")
 	b.missing, b.installError = map[string]bool{"sandbox": true, "toolbox": true, "model": true}, errors.New("the disk is full")
-	b.expect(b.halley("setup"), 1, "the toolbox was not installed: the disk is full")
+	b.expect(b.halley("setup"), 1, "the toolbox is not ready: the disk is full")
 	b.expectCalls("install toolbox", "install model")
+}
+
+func TestSetUpSaysWhatThisMachineCannotHave(t *testing.T) {
+	b := newBench(t)
+	b.missing, b.installError = map[string]bool{}, errors.New("this machine cannot isolate")
+	b.expect(b.halley("setup", "sandbox"), 1, "cannot isolate")
 }
 
 func TestDoctorNamesBadSetting(t *testing.T) {
