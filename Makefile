@@ -49,6 +49,7 @@ eval: go
 	@[ -d "$(DATA)" ] || { echo "Give the folder of the evaluation sets: make eval DATA=path" >&2; exit 2; }
 	$(GO) run ./eval/wire "$(DATA)"
 	$(GO) run ./eval/standins "$(DATA)"
+	$(GO) run ./eval/extraction "$(DATA)"
 
 go:
 	@scripts/install.sh go "$(TOOLS)"

@@ -40,7 +40,7 @@ func Open(ctx context.Context, cfg *config.Config) (*App, error) {
 	a.Router = router.New(cfg, a.local)
 	a.Tasks, err = task.Start(ctx, task.Parts{
 		Config: cfg, Store: db, Models: a.Router, Sandboxes: a.sandboxes,
-		Tools: slices.Concat(workspace.Tools(cfg, a.sandboxes), research.Tools(guard)),
+		Tools: slices.Concat(workspace.Tools(cfg, a.sandboxes), research.Tools(guard, research.WithCache(cfg.Cache))),
 	})
 	if err != nil {
 		return nil, errors.Join(err, a.closeBelowTasks())
