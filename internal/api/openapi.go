@@ -54,6 +54,7 @@ func (a *API) addDocument() {
 	// Problem stands in for huma's own errors.
 	delete(spec.Components.Schemas.Map(), "ErrorModel")
 	delete(spec.Components.Schemas.Map(), "ErrorDetail")
+	leaveRepliesOpen(spec)
 
 	document := sync.OnceValues(func() ([]byte, error) { return json.Marshal(spec) })
 	a.mux.HandleFunc("GET "+documentPath, func(w http.ResponseWriter, r *http.Request) {
@@ -65,4 +66,21 @@ func (a *API) addDocument() {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = w.Write(text)
 	})
+}
+
+// leaveRepliesOpen keeps a generated client working when a reply gains a field.
+// Request bodies stay closed, so that a misspelt field is an error.
+func leaveRepliesOpen(spec *huma.OpenAPI) {
+	registry := spec.Components.Schemas
+	requests := map[*huma.Schema]bool{}
+	for _, item := range spec.Paths {
+		if item.Post != nil && item.Post.RequestBody != nil {
+			requests[registry.SchemaFromRef(item.Post.RequestBody.Content["application/json"].Schema.Ref)] = true
+		}
+	}
+	for _, schema := range registry.Map() {
+		if !requests[schema] {
+			schema.AdditionalProperties = true
+		}
+	}
 }

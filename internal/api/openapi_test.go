@@ -9,7 +9,7 @@ import (
 type document struct {
 	OpenAPI    string
 	Paths      map[string]map[string]struct{ OperationID string }
-	Components struct{ Schemas map[string]any }
+	Components struct{ Schemas map[string]map[string]any }
 }
 
 func TestDocumentIsWhole(t *testing.T) {
@@ -17,6 +17,11 @@ func TestDocumentIsWhole(t *testing.T) {
 	spec := decode[document](t, got)
 	if !strings.HasPrefix(spec.OpenAPI, "3.1") || spec.Paths["/api/v1/tasks/{id}/files/{path}"]["get"].OperationID != "get-file" {
 		t.Errorf("got %+v", spec.Paths)
+	}
+	for name, open := range map[string]bool{"TaskResult": true, "Event": true, "NewTask": false, "Reply": false} {
+		if got := spec.Components.Schemas[name]["additionalProperties"]; got != open {
+			t.Errorf("%s takes more fields: %v", name, got)
+		}
 	}
 	for _, reference := range regexp.MustCompile(`"#/components/schemas/(\w+)"`).FindAllStringSubmatch(got.body, -1) {
 		if spec.Components.Schemas[reference[1]] == nil {

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -88,4 +89,16 @@ func TestServerLeavesWhenItsSocketIsDeleted(t *testing.T) {
 		t.Error("no new server took the home")
 	}
 	wantError(t, <-ended, "was removed")
+}
+
+func TestServerOfADeletedHomeLeavesItsSuccessorAlone(t *testing.T) {
+	h := newHome(t, answers())
+	_, ended := h.serve(t.Context())
+	must(t, errors.Join(os.Rename(h.folder, filepath.Join(t.TempDir(), "bin")), os.Mkdir(h.folder, 0o700)))
+	h.configure("")
+	successor := h.command().PID
+	wantError(t, <-ended, "was removed")
+	if h.command().PID != successor {
+		t.Error("the successor lost its socket")
+	}
 }

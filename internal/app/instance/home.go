@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -87,6 +88,8 @@ func (h Home) claim(ctx context.Context) (*flock.Flock, error) {
 			return nil, h.unusable(err)
 		}
 		if locked {
+			// It is only for a message, so a failure must not stop the server.
+			_ = os.WriteFile(h.pidFile(), []byte(strconv.Itoa(os.Getpid())), 0o600)
 			return claim, nil
 		}
 		if line, err := h.Call(ctx); err == nil {
@@ -102,6 +105,12 @@ func (h Home) claim(ctx context.Context) (*flock.Flock, error) {
 	return nil, h.unresponsive()
 }
 
+func (h Home) pidFile() string { return filepath.Join(h.runFolder(), "server.pid") }
+
 func (h Home) unresponsive() error {
-	return fmt.Errorf("A server holds %s but does not answer. End its process (`halley serve`), and try again.", h.folder)
+	process := "its process"
+	if pid, err := os.ReadFile(h.pidFile()); err == nil {
+		process = "process " + string(pid)
+	}
+	return fmt.Errorf("The server of %s does not answer. If it was suspended with Ctrl-Z, run `bg`. Otherwise end %s, and try again.", h.folder, process)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"math"
 	"net"
@@ -57,7 +58,6 @@ type server struct {
 	// cutOff ends the contexts of the requests that outlast the drain.
 	requests  context.Context
 	cutOff    context.CancelFunc
-	socket    os.FileInfo
 	listeners []net.Listener
 	servers   []*http.Server
 	serving   sync.WaitGroup
@@ -95,7 +95,6 @@ func (p Program) begin(ctx context.Context, address string) (*server, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.end())
 	}
-	s.socket, _ = os.Lstat(s.home.Socket())
 	s.serve(listener, s.withControl(s.handler(auth.Socket)))
 	return s, nil
 }
@@ -154,9 +153,18 @@ func (s *server) run(ctx context.Context, farewell string) error {
 	}
 }
 
+// hasSocket reports whether the socket in the home is still this server's. If
+// the home was deleted and made again, the lock there is another file.
 func (s *server) hasSocket() bool {
-	now, err := os.Lstat(s.home.Socket())
-	return err == nil && os.SameFile(now, s.socket)
+	if _, err := os.Lstat(s.home.Socket()); errors.Is(err, fs.ErrNotExist) {
+		return false
+	}
+	held, heldErr := s.claim.Stat()
+	found, err := os.Stat(s.claim.Path())
+	if heldErr != nil || err != nil {
+		return !errors.Is(err, fs.ErrNotExist)
+	}
+	return os.SameFile(held, found)
 }
 
 // end drains, then cancels. Until the listeners close, newcomers are told in so
