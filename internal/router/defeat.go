@@ -84,7 +84,9 @@ func (t *turn) advice(a *attempt) string {
 	switch failure := a.failure; {
 	case failure.Failure == llm.Unreachable && p.Name == config.OwnProvider:
 		return `Run "halley doctor".`
-	case failure.Failure == llm.Unreachable && p.nearby():
+	case failure.Failure == llm.Unreachable && p.found:
+		return "Start the server again, or " + another
+	case failure.Failure == llm.Unreachable && p.nearby() && strings.HasPrefix(p.BaseURL, "http:"):
 		return fmt.Sprintf("Start the server, or correct base_url under [%s] in %s.", table, t.cfg.File())
 	case failure.Failure == llm.Unreachable:
 		return fmt.Sprintf("Check the network, and base_url, proxy and ca_file in %s.", t.cfg.File())

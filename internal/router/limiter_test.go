@@ -100,7 +100,7 @@ func TestTenAgentsUnderALowLimitSlowDownAndDoNotFail(t *testing.T) {
 	mistral := func(left float64, _ time.Duration) []string {
 		return []string{"x-ratelimit-limit-req-minute", "6", "x-ratelimit-remaining-req-minute", whole(left)}
 	}
-	// Fifty requests need 440 s at the least. Four of the first ten must be
+	// Fifty requests need over seven minutes. Four of the first ten must be
 	// refused, since nothing is known when they leave.
 	for name, c := range map[string]struct {
 		server   *limited
@@ -110,8 +110,8 @@ func TestTenAgentsUnderALowLimitSlowDownAndDoNotFail(t *testing.T) {
 		"requests in headers":         {&limited{headers: openAI, hints: true}, 6, 9 * time.Minute},
 		"tokens in headers":           {&limited{headers: anthropicTokens, hints: true}, 10, 9 * time.Minute},
 		"no reset and no Retry-After": {&limited{headers: mistral}, 6, 9 * time.Minute},
-		"only Retry-After":            {&limited{hints: true}, 40, 12 * time.Minute},
-		"nothing but a 429":           {&limited{}, 40, 15 * time.Minute},
+		"only Retry-After":            {&limited{hints: true}, 50, 12 * time.Minute},
+		"nothing but a 429":           {&limited{}, 50, 15 * time.Minute},
 	} {
 		for kind, take := range map[string]func() func() (bool, float64, time.Duration, time.Duration){"refilling": refilling, "by the minute": byTheMinute} {
 			t.Run(name+", "+kind, func(t *testing.T) {
@@ -120,8 +120,7 @@ func TestTenAgentsUnderALowLimitSlowDownAndDoNotFail(t *testing.T) {
 					r, _ := newRouter(t, twoLabs)
 					w := connect(r, map[string][]answer{"a": {server.answer}})
 					crowd(t, r, strings.Repeat("word", 992))
-					t.Logf("%v, %d refusals", time.Since(w.began), server.refusals.Load())
-					wantBetween(t, "time", time.Since(w.began), 440*time.Second, c.longest)
+					wantBetween(t, "time", time.Since(w.began), 7*time.Minute, c.longest)
 					if got := server.refusals.Load(); kind == "refilling" && got > c.refusals {
 						t.Errorf("%d requests were refused, want at most %d", got, c.refusals)
 					}

@@ -7,15 +7,11 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"halley/internal/config"
 	"halley/internal/llm"
 	"halley/internal/localmodel"
 )
-
-// probeLife lets the agents of a task share one look at the local ports.
-const probeLife = 5 * time.Second
 
 // provider is where requests for a model go.
 type provider struct {
@@ -25,6 +21,8 @@ type provider struct {
 	// keyMissing is set only where a request without a key cannot succeed. A
 	// gateway or a server of the user's own may need none.
 	keyMissing bool
+	// found is set for a local server that the settings do not describe.
+	found bool
 }
 
 func configuredProvider(cfg *config.Config, named config.NamedProvider) *provider {
@@ -44,6 +42,7 @@ func serverProvider(server localmodel.Server) *provider {
 		NamedProvider: config.NamedProvider{Name: server.Provider, API: llm.OpenAIChat, BaseURL: server.BaseURL, Local: true},
 		dialect:       server.Dialect,
 		key:           server.APIKey,
+		found:         true,
 	}
 }
 
@@ -69,53 +68,6 @@ func (r *Router) configured(name string) *provider {
 	return nil
 }
 
-// running returns the user's local servers. Their ports are left alone if the
-// user has chosen models in any other way.
-func (r *Router) running(ctx context.Context) []localmodel.Server {
-	if len(r.cfg.Roles) > 0 || len(r.vendors()) > 0 {
-		return nil
-	}
-	r.mu.Lock()
-	servers, fresh := r.servers, time.Since(r.probed) < probeLife
-	r.mu.Unlock()
-	if fresh {
-		return servers
-	}
-	servers = r.local.Running(ctx)
-	if len(servers) > 0 {
-		r.mu.Lock()
-		r.servers, r.probed = servers, time.Now()
-		r.mu.Unlock()
-	}
-	return servers
-}
-
-// served finds a model on the user's local servers, unless the settings give
-// its provider an address. The last look is enough: a busy server may well
-// miss a new one.
-func (r *Router) served(ctx context.Context, name string) (localmodel.Server, llm.Model, bool) {
-	providerName, _, _ := strings.Cut(name, "/")
-	if p := r.configured(providerName); p != nil && (!p.Local || r.cfg.Providers[p.Name].BaseURL != "") {
-		return localmodel.Server{}, llm.Model{}, false
-	}
-	r.mu.Lock()
-	known := r.servers
-	r.mu.Unlock()
-	if server, model, ok := findServed(known, name); ok {
-		return server, model, true
-	}
-	return findServed(r.running(ctx), name)
-}
-
-func findServed(servers []localmodel.Server, name string) (localmodel.Server, llm.Model, bool) {
-	for _, server := range servers {
-		if i := slices.IndexFunc(server.Models, func(m llm.Model) bool { return m.Name() == name }); i >= 0 {
-			return server, server.Models[i], true
-		}
-	}
-	return localmodel.Server{}, llm.Model{}, false
-}
-
 // reach returns the provider of a model, and starts Halley's own if it is that.
 func (r *Router) reach(ctx context.Context, model llm.Model) (*provider, error) {
 	if model.Provider == config.OwnProvider {
@@ -125,8 +77,8 @@ func (r *Router) reach(ctx context.Context, model llm.Model) (*provider, error) 
 		}
 		return serverProvider(server), nil
 	}
-	if server, _, ok := r.served(ctx, model.Name()); ok {
-		return serverProvider(server), nil
+	if seen, ok := r.lastServed(ctx, model); ok {
+		return serverProvider(seen.server), nil
 	}
 	p := r.configured(model.Provider)
 	switch {

@@ -160,8 +160,8 @@ func (r *Router) resolve(ctx context.Context, name string) (llm.Model, error) {
 	if providerName == config.OwnProvider {
 		return r.resolveOwn(name)
 	}
-	if _, model, ok := r.served(ctx, name); ok {
-		return r.withSettings(model, llm.OpenAIChat), nil
+	if seen, ok := r.served(ctx, name); ok {
+		return r.withSettings(seen.model, llm.OpenAIChat), nil
 	}
 	p := r.configured(providerName)
 	if p == nil {

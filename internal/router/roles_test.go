@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"halley/internal/config"
 	"halley/internal/localmodel"
@@ -82,18 +84,33 @@ func TestWithoutADefaultTheOtherRolesTakeWhatIsNamed(t *testing.T) {
 }
 
 func TestWithNoKeyARunningServerComesBeforeTheOwnModel(t *testing.T) {
-	r, local := newRouter(t, "")
+	r, _ := newRouter(t, "")
 	_, err := r.Chain(t.Context(), "orchestrator", "")
 	wantError[*NoModelError](t, err, "ANTHROPIC_API_KEY", "GROQ_API_KEY", "halley setup model")
+
+	r, local := newRouter(t, "")
 	local.own, local.servers = localServer("local", "tiny"), []localmodel.Server{localServer("ollama")}
 	wantChain(t, r, "orchestrator", "local/tiny")
 
 	r, local = newRouter(t, "")
 	local.own, local.servers = localServer("local", "tiny"), []localmodel.Server{localServer("lmstudio", "best", "other")}
 	wantChain(t, r, "orchestrator", "lmstudio/best")
-	wantEqual(t, "window of a pinned model", pinned(t, r, "lmstudio/other").Context, 16384)
-	wantEqual(t, "probes", local.probes, 1)
 	wantEqual(t, "starts", local.starts, 0)
+}
+
+func TestAWindowThatTheUserHasRaisedIsSeen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, local := newRouter(t, "")
+		local.servers = []localmodel.Server{localServer("lmstudio", "best", "other")}
+		wantEqual(t, "window", pinned(t, r, "lmstudio/other").Context, 16384)
+		if _, err := r.Models(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		wantEqual(t, "probes", local.probes, 1)
+		time.Sleep(probeLife)
+		local.servers[0].Models[1].Context = 65536
+		wantEqual(t, "raised window", pinned(t, r, "lmstudio/other").Context, 65536)
+	})
 }
 
 func TestBadChoicesAreSettingsErrors(t *testing.T) {

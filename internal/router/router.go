@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"slices"
 	"sync"
-	"time"
 
 	"halley/internal/config"
 	"halley/internal/llm"
@@ -30,17 +29,17 @@ type Router struct {
 	providers []*provider
 	transport func() (http.RoundTripper, error)
 	health    health
+	sightings sightings
 
 	mu       sync.Mutex
 	limiters map[string]*limiter
 	clients  map[provider]llm.Client
-	servers  []localmodel.Server
-	probed   time.Time
 }
 
 // New reads no file and opens no connection.
 func New(cfg *config.Config, local Local) *Router {
 	r := &Router{cfg: cfg, local: local, limiters: map[string]*limiter{}, clients: map[provider]llm.Client{}}
+	r.sightings.byModel = map[string]sighting{}
 	r.transport = sync.OnceValues(func() (http.RoundTripper, error) { return newTransport(cfg) })
 	for _, named := range cfg.AllProviders() {
 		r.providers = append(r.providers, configuredProvider(cfg, named))

@@ -4,6 +4,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -67,7 +68,9 @@ func TestRequestsGoThroughTheProxyOfTheSettingsOrTheEnvironment(t *testing.T) {
 }
 
 func TestAPrivateAuthorityIsTrustedOnlyIfNamed(t *testing.T) {
-	server := httptest.NewTLSServer(http.HandlerFunc(sayOK))
+	server := httptest.NewUnstartedServer(http.HandlerFunc(sayOK))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
 	defer server.Close()
 	authority := filepath.Join(t.TempDir(), "ca.pem")
 	if err := os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {

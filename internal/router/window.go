@@ -79,9 +79,11 @@ func cutAdvice(p *provider, model llm.Model, read, estimate int) string {
 	if p.dialect == "ollama" {
 		raise = "Restart Ollama with OLLAMA_CONTEXT_LENGTH=32768"
 	}
-	return fmt.Sprintf("The server of %s read only %d tokens of a prompt of about %d, because its window is too small. "+
-		"%s, and give the same number as context under [%s] in config.toml.",
-		model.Name(), read, estimate, raise, config.Key{"models", model.Name()})
+	if !p.found {
+		raise += fmt.Sprintf(", and give the same number as context under [%s] in config.toml", config.Key{"models", model.Name()})
+	}
+	return fmt.Sprintf("The server of %s read only %d tokens of a prompt of about %d, because its window is too small. %s.",
+		model.Name(), read, estimate, raise)
 }
 
 func overflow(model llm.Model, window int, advice string) *OverflowError {
