@@ -69,9 +69,8 @@ func check(e exchange, f format) error {
 		}
 	})
 	if recorded, failed := recordedFailure(e); failed {
-		var failure *llm.Error
-		if !errors.As(err, &failure) || failure.Failure != recorded.Failure || !strings.Contains(failure.Message, recorded.Message) {
-			return fmt.Errorf("want the failure %s %q, got %#v", recorded.Failure, recorded.Message, err)
+		if got := failureIn(err); got.Failure != recorded.Failure || !strings.Contains(got.Message, recorded.Message) {
+			return fmt.Errorf("want the failure %q (%s), got %q (%s)", recorded.Failure, recorded.Message, got.Failure, got.Message)
 		}
 		return nil
 	}
@@ -98,11 +97,18 @@ func checkHalf(e exchange, f format) error {
 		half, _, _ = strings.Cut(half, mark)
 	}
 	e.Body = half
-	var failure *llm.Error
-	if _, err := replay(e, f, nil); !errors.As(err, &failure) || failure.Failure != llm.Transient {
-		return fmt.Errorf("cut in half, want a transient failure, got %#v", err)
+	_, err := replay(e, f, nil)
+	if got := failureIn(err); got.Failure != llm.Transient {
+		return fmt.Errorf("cut in half, want a transient failure, got %q (%s)", got.Failure, got.Message)
 	}
 	return nil
+}
+
+func failureIn(err error) llm.Error {
+	if failure, classified := errors.AsType[*llm.Error](err); classified {
+		return *failure
+	}
+	return llm.Error{Message: fmt.Sprint(err)}
 }
 
 func replay(e exchange, f format, onDelta func(llm.Delta)) (llm.Reply, error) {

@@ -45,7 +45,7 @@ func (c *client) post(thinking *thinking) wire.Post {
 		sdk.Options = append(sdk.Options, option.WithHeader("X-Api-Key", c.endpoint.APIKey))
 	}
 	if thinking != nil && thinking.Binding != nil {
-		sdk.Options = append(sdk.Options, option.WithHeader("Anthropic-Beta", string(anthropic.AnthropicBetaThinkingBindingControls2026_08_01)))
+		sdk.Options = append(sdk.Options, option.WithHeader("Anthropic-Beta", anthropic.AnthropicBetaThinkingBindingControls2026_08_01))
 	}
 	return func(ctx context.Context, body []byte) (*http.Response, error) {
 		var response *http.Response

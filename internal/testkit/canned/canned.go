@@ -79,14 +79,14 @@ func Ask(t testing.TB, client llm.Client, request llm.Request) llm.Reply {
 }
 
 // WantFailure makes a request that must fail in this way, and give no part.
-func WantFailure(t testing.TB, client llm.Client, request llm.Request, want llm.Failure) *llm.Error {
+func WantFailure(t testing.TB, client llm.Client, request llm.Request, want llm.Failure) llm.Error {
 	t.Helper()
 	reply, err := client.Stream(t.Context(), request, nil)
 	var failure *llm.Error
 	if !errors.As(err, &failure) || failure.Failure != want || len(reply.Parts) > 0 {
 		t.Fatalf("got %+v and %#v, want the failure %s", reply, err, want)
 	}
-	return failure
+	return *failure
 }
 
 // Want compares two values.
