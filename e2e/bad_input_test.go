@@ -10,7 +10,7 @@ import (
 	"halley/internal/testkit/standin"
 )
 
-// wantMessage checks that a command printed no result, and said each part once.
+// wantMessage checks that a command printed no result, and said each part, the first only once.
 func (c *command) wantMessage(parts ...string) {
 	c.t.Helper()
 	for _, part := range parts {

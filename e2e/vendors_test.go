@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 
@@ -80,7 +81,8 @@ func TestDeepSeekGetsItsReasoningBackAfterARestart(t *testing.T) {
 func TestASilentlyCutPromptIsNoticed(t *testing.T) {
 	u := newUser(t)
 	server := u.vendor(llm.OpenAIChat, standin.Options{Dialect: "ollama", TruncateTo: 4096}, standin.Steps(bash("seq 1 5000"), say("Counted.")))
-	u.configure(provider("ollama", server), "[roles]", `default = "ollama/large"`)
+	u.configure("[providers.ollama]", fmt.Sprintf("base_url = %q", server.URL), `api_key_env = "LAB_KEY"`,
+		`[models."ollama/large"]`, "context = 131072", "small = false", "[roles]", `default = "ollama/large"`)
 	run := u.command("run", "Count.")
 	// Whether the task can go on is beside the point.
 	_ = run.Run()
