@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
@@ -20,18 +21,32 @@ import (
 func (c *Config) decode() error {
 	var document map[string]any
 	if err := toml.Unmarshal(c.source, &document); err != nil {
-		line := 0
-		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ = syntax.Position()
-		}
-		if !utf8.Valid(c.source) {
-			return c.errorOnLine(line, "the file is not UTF-8 text. Save it as UTF-8.")
-		}
-		return c.errorOnLine(line, "this is not valid TOML ("+strings.TrimPrefix(err.Error(), "toml: ")+
-			`). Write each setting once, as name = "text" with straight quotes, or name = 12.`)
+		return c.syntaxError(err)
 	}
 	c.lines = findLines(c.source)
 	return c.bind(nil, document, reflect.ValueOf(c).Elem())
+}
+
+// syntaxError names the causes that an editor does not show.
+func (c *Config) syntaxError(err error) error {
+	line, text := 0, ""
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ = syntax.Position()
+	}
+	if lines := strings.Split(string(c.source), "\n"); line > 0 && line <= len(lines) {
+		text = strings.TrimSuffix(lines[line-1], "\r")
+	}
+	invisible := func(r rune) bool { return r > unicode.MaxASCII && unicode.In(r, unicode.Zs, unicode.Cf) }
+	switch {
+	case !utf8.Valid(c.source):
+		return c.errorOnLine(line, "the file is not UTF-8 text. Save it as UTF-8.")
+	case strings.Contains(text, "\r"):
+		return c.errorOnLine(line, "this line ends with a carriage return alone. Save the file with LF or CRLF line endings.")
+	case strings.ContainsFunc(text, invisible):
+		return c.errorOnLine(line, "this line holds a no-break space or another invisible character, as pasted text may. Type it again.")
+	}
+	return c.errorOnLine(line, "this is not valid TOML ("+strings.TrimPrefix(err.Error(), "toml: ")+
+		`). Write each setting once, as name = "text" with straight quotes, or name = 12.`)
 }
 
 // bind stores a value in its field. No message repeats the value, which may be

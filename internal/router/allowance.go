@@ -86,10 +86,12 @@ func readAllowance(header http.Header, of measure) (allowance, bool) {
 func untilReset(header http.Header, name string) time.Duration {
 	text := header.Get(name)
 	if instant, err := time.Parse(time.RFC3339, text); err == nil {
-		if now, err := http.ParseTime(header.Get("Date")); err == nil {
-			return instant.Sub(now)
+		now, err := http.ParseTime(header.Get("Date"))
+		if err != nil {
+			now = time.Now()
 		}
-		return time.Until(instant)
+		// Both are in whole seconds, and too quick a pace would be refused.
+		return instant.Sub(now) + time.Second
 	}
 	for _, spelling := range []string{text, text + "s"} {
 		if wait, err := time.ParseDuration(spelling); err == nil && wait <= 24*time.Hour {
