@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 )
@@ -50,11 +49,9 @@ func runAsNobody() error {
 		return err
 	}
 	cmd := exec.Command(name)
-	for _, argument := range os.Args[1:] {
-		// Flags that name files are left out: those files are root's.
-		if name, _, _ := strings.Cut(argument, "="); name == "-test.run" || name == "-test.v" || name == "-test.timeout" {
-			cmd.Args = append(cmd.Args, argument)
-		}
+	// Flags that name files are left out: those files are root's.
+	for _, name := range []string{"test.run", "test.skip", "test.count", "test.v", "test.timeout"} {
+		cmd.Args = append(cmd.Args, "-"+name+"="+flag.Lookup(name).Value.String())
 	}
 	cmd.Dir, cmd.Stdout, cmd.Stderr = home, os.Stdout, os.Stderr
 	cmd.Env = []string{"HOME=" + home, "TMPDIR=" + home, "PATH=" + os.Getenv("PATH")}
