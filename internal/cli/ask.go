@@ -17,7 +17,7 @@ func (f *follower) askAll(ctx context.Context, result task.Result) (asked bool, 
 	for _, request := range result.Requests {
 		if f.canAsk() && !f.asked[request.ID] {
 			f.asked[request.ID], asked = true, true
-			if err := f.ask(ctx, request, result); err != nil {
+			if err := f.ask(ctx, request); err != nil {
 				return true, err
 			}
 		}
@@ -27,12 +27,12 @@ func (f *follower) askAll(ctx context.Context, result task.Result) (asked bool, 
 
 // ask puts a request to the user and settles it. Enter alone leaves it open, so
 // that no slip of the hand approves anything.
-func (f *follower) ask(ctx context.Context, request task.Request, result task.Result) error {
+func (f *follower) ask(ctx context.Context, request task.Request) error {
 	f.keyboard.Forget()
 	f.stderr.Request(request)
 	f.stderr.Lines([]string{f.stderr.Paint(screen.Faint, "Enter alone leaves this for later.")})
 	for {
-		reply, err := f.keyboard.Line(ctx, promptFor(request, result))
+		reply, err := f.keyboard.Line(ctx, promptFor(request.Kind))
 		if errors.Is(err, io.EOF) || err == nil && reply == "" {
 			return nil
 		}
@@ -52,12 +52,12 @@ func (f *follower) ask(ctx context.Context, request task.Request, result task.Re
 	}
 }
 
-func promptFor(request task.Request, result task.Result) string {
-	switch request.Kind {
+func promptFor(kind event.RequestKind) string {
+	switch kind {
 	case event.Approval:
 		return "Approve? [y/n] "
 	case event.Budget:
-		return "New budget in dollars (now " + screen.Dollars(result.BudgetUSD) + "), or n to stop: "
+		return "Go on? [y/n, or a new budget in dollars] "
 	case event.Stuck:
 		return "Go on? [y/n, or say what to try] "
 	case event.Outcome:
@@ -72,16 +72,16 @@ func (f *follower) settle(ctx context.Context, request task.Request, reply strin
 	switch {
 	case request.Kind == event.Question:
 		text = chosenOption(request.Options, reply)
-	case yesOrNo && !yes:
+	case yes:
+		decision, text = event.Approved, ""
+	case yesOrNo:
 		decision, text = event.Denied, ""
 	case request.Kind == event.Budget:
 		usd, err := parseDollars(reply)
 		if err != nil {
-			return misuse("Please %v.", err)
+			return misuse("Please type y or n, or %v.", err)
 		}
 		return f.server.Resume(ctx, f.id, event.TaskResumed{BudgetUSD: &usd})
-	case yesOrNo:
-		decision, text = event.Approved, ""
 	case request.Kind != event.Stuck:
 		return misuse("Please type y or n.")
 	}

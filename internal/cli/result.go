@@ -117,7 +117,7 @@ func (p *program) listRequests(out screen.Output, result task.Result) {
 		case event.Question:
 			out.Say("To reply: halley answer %s TEXT", request.ID)
 		case event.Budget:
-			out.Say("To go on: halley resume %s --budget USD", result.Task)
+			out.Say("To go on: halley approve %s, or with a budget of your own: halley resume %s --budget USD", request.ID, result.Task)
 		case event.Stuck:
 			out.Say("To go on: halley resume %s, or with advice: halley answer %s TEXT", result.Task, request.ID)
 		case event.Outcome:

@@ -2,9 +2,11 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"halley/internal/cli/screen"
 )
@@ -43,9 +45,7 @@ func (p *program) rootCommand() *cobra.Command {
 	root.SetVersionTemplate("halley {{.Version}}\n")
 	root.SetOut(p.stdout)
 	root.SetErr(p.stderr)
-	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
-		return misuse("%v. See `%s --help`.", err, command.CommandPath())
-	})
+	root.SetFlagErrorFunc(explainFlag)
 	root.PersistentFlags().BoolVar(&p.json, "json", false, "print data as JSON")
 
 	group := func(id, title string, commands ...*cobra.Command) {
@@ -59,6 +59,13 @@ func (p *program) rootCommand() *cobra.Command {
 	group("requests", "Requests:", p.approveCommand(), p.denyCommand(), p.answerCommand())
 	group("machine", "This machine:", p.modelsCommand(), p.serveCommand(), p.stopCommand(), p.setupCommand(), p.doctorCommand(), p.versionCommand())
 	return root
+}
+
+func explainFlag(command *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && strings.Contains(unknown.GetSpecifiedName()+unknown.GetSpecifiedShortnames(), " ") {
+		return misuse("Text that begins with a dash is read as a flag. Put -- before it, after all flags.")
+	}
+	return misuse("%v. See `%s --help`.", err, command.CommandPath())
 }
 
 func noUnknownCommand(root *cobra.Command, args []string) error {

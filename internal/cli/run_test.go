@@ -108,6 +108,15 @@ func TestBadUsageGetsOneLineAndStartsNothing(t *testing.T) {
 	}
 }
 
+func TestGoalThatBeginsWithDash(t *testing.T) {
+	b := newBench(t, done("ok"))
+	b.expect(b.halley("run", "- first item"), 2, "Put -- before it")
+	b.expect(b.halley("run", "--", "- first item"), 0)
+	if b.spec.Goal != "- first item" {
+		t.Errorf("the goal is %q", b.spec.Goal)
+	}
+}
+
 func TestExitStatusAndReason(t *testing.T) {
 	for status, want := range map[event.Status]int{event.Failed: 1, event.Cancelled: 1, event.Partial: 4} {
 		for _, format := range []string{"--json=false", "--json"} {

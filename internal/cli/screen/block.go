@@ -105,7 +105,7 @@ func (b *board) subagentRows(out Output, spinner string) []row {
 		if agent.status == event.Running {
 			mark, state = spinner, b.activity(agent)
 		}
-		cells[i] = []string{mark + " " + agent.kind, state, Dollars(agent.costUSD), agent.model, out.Paint(Faint, agent.brief)}
+		cells[i] = []string{mark + " " + Line(agent.id), state, Dollars(agent.costUSD), agent.model, out.Paint(Faint, agent.brief)}
 	}
 	rows := make([]row, len(cells))
 	for i, line := range Columns(cells) {

@@ -29,9 +29,9 @@ type board struct {
 }
 
 type agent struct {
-	id, kind, brief, model string
-	status                 event.Status
-	costUSD                float64
+	id, brief, model string
+	status           event.Status
+	costUSD          float64
 	// writing is the kind of the reply in progress, and draft is its end.
 	writing, draft string
 }
@@ -158,9 +158,9 @@ func (b *board) replan(items []event.PlanItem) []note {
 }
 
 func (b *board) start(id string, started event.AgentStarted) []note {
-	agent := &agent{id: id, kind: Line(started.Kind), brief: excerpt(started.Brief), status: event.Running}
+	agent := &agent{id: id, brief: excerpt(started.Brief), status: event.Running}
 	b.subagents = append(b.subagents, agent)
-	return []note{{text: label(id) + "Started (" + agent.kind + "): " + agent.brief, in: plainView}}
+	return []note{{text: label(id) + "Started (" + Line(started.Kind) + "): " + agent.brief, in: plainView}}
 }
 
 func (b *board) finish(agent *agent, finished event.AgentFinished) []note {

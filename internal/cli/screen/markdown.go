@@ -22,6 +22,9 @@ const (
 	narrowestColumns = 12
 	// longestMarkdown bounds the parser's time. A longer text is shown as it is.
 	longestMarkdown = 128 << 10
+	// mostCells bounds its memory, since it pads every row of a table to the
+	// width of the first.
+	mostCells = 50_000
 )
 
 // Markdown sets text for a terminal of that many columns.
@@ -31,12 +34,24 @@ const (
 // each sandbox too, and it turns "&#27;" into a real escape character.
 func (o Output) Markdown(markdown string, columns int) string {
 	markdown = Clean(markdown)
-	if len(markdown) > longestMarkdown {
+	if len(markdown) > longestMarkdown || cellsAtMost(markdown) > mostCells {
 		return markdown
 	}
 	page := page{Output: o, source: []byte(markdown)}
 	parser := goldmark.New(goldmark.WithExtensions(extension.Table, extension.Strikethrough, extension.TaskList)).Parser()
 	return page.blocks(parser.Parse(text.NewReader(page.source)), columns, "\n\n")
+}
+
+// cellsAtMost is how many table cells the text could come to.
+func cellsAtMost(markdown string) (cells int) {
+	widest := 0
+	for line := range strings.Lines(markdown) {
+		if widest = max(widest, strings.Count(line, "|")); strings.TrimSpace(line) == "" {
+			widest = 0
+		}
+		cells += widest
+	}
+	return cells
 }
 
 type page struct {

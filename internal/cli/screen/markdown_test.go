@@ -48,6 +48,13 @@ func TestDeepMarkdownStaysSmall(t *testing.T) {
 	}
 }
 
+func TestVastTableIsShownAsWritten(t *testing.T) {
+	table := strings.Repeat("|a", 5000) + "\n" + strings.Repeat("|-", 5000) + strings.Repeat("\nx", 20000)
+	if got := (Output{}).Markdown(table, 80); got != table {
+		t.Errorf("got %.200q", got)
+	}
+}
+
 func TestAnswerIsSetOnlyOnTerminal(t *testing.T) {
 	size := func() (int, int) { return 20, 10 }
 	for _, test := range []struct {

@@ -67,7 +67,7 @@ func TestBlockShowsPlanSubagentsAndCost(t *testing.T) {
 		"✓ Read",
 		"▸ Sum",
 		"○ Write",
-		"⠋ research  working  $0.25  lab/small  Find prices",
+		"⠋ a1  working  $0.25  lab/small  Find prices",
 		"⠋ bash python sum.py",
 		"  │ row 1",
 		"  │ row 2",
@@ -147,7 +147,7 @@ func TestNoFieldReachesTheTerminalRaw(t *testing.T) {
 		Summary: task.Summary{Task: hostile, Goal: hostile, Status: hostile}, Reason: hostile, Plan: plan,
 		Sources:   []task.Source{{ID: 1, URL: hostile, Title: hostile}},
 		Citations: []task.Citation{{Source: 1, Claim: hostile, Verdict: "unsupported"}},
-		Agents:    []task.Subagent{{Kind: hostile, Brief: hostile, Model: hostile, Status: hostile}},
+		Agents:    []task.Subagent{{ID: hostile, Brief: hostile, Model: hostile, Status: hostile}},
 	}
 	out.Overview(result)
 	out.Sources(result)

@@ -107,7 +107,7 @@ func (o Output) Overview(result task.Result) {
 	o.Section("Plan", plan)
 	var agents [][]string
 	for _, agent := range result.Agents {
-		agents = append(agents, []string{Line(agent.Kind), Line(string(agent.Status)), Dollars(agent.CostUSD), Line(agent.Model), Fit(excerpt(agent.Brief), 60)})
+		agents = append(agents, []string{Line(agent.ID), Line(string(agent.Status)), Dollars(agent.CostUSD), Line(agent.Model), Fit(excerpt(agent.Brief), 60)})
 	}
 	o.Section("Subagents", Columns(agents))
 }
