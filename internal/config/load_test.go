@@ -124,7 +124,7 @@ func TestABadSettingNamesItsLine(t *testing.T) {
 		line   int
 		phrase string
 	}{
-		{"\n[netwrok]", 2, `Did you mean "network"?`},
+		{"\n[networks]", 2, `Did you mean "network"?`},
 		{"[network]\n\nmod = 'off'", 3, `Did you mean "mode"?`},
 		{"network.mode = 'closed'", 1, "Use one of: open, allowlist, off."},
 		{"[network]\nmode = ''", 2, "is not a network mode"},

@@ -120,7 +120,7 @@ func TestFaultsThatTheUserMustMendFailQuicklyAndSayHow(t *testing.T) {
 		"unknown model": {"a/one", key, refuse(404, "The model does not exist"), true, []string{"a/one is not available", "halley models"}},
 		"bad request":   {"a/one", key, refuse(400, "No such field"), true, []string{"refused the request: No such field (HTTP 400)."}},
 		"no credit":     {"a/one", key, refuse(402, "Insufficient Balance"), false, []string{"Add credit"}},
-		"refused":       {"a/one", key, unreachable, false, []string{"Cannot reach a/one at https://a.invalid/v1", "connection refused", "base_url"}},
+		"refused":       {"a/one", key, unreachable, true, []string{"Cannot reach a/one at https://a.invalid/v1", "connection refused", "base_url"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -150,11 +150,34 @@ func TestANetworkThatDropsInMidTaskIsWaitedFor(t *testing.T) {
 		connect(r, map[string][]answer{"a": {say("first"), unreachable, unreachable, unreachable, say("second")}})
 		job := asking(t, r, "hi", "a/one")
 		wantReply(t, r, job, "first")
-		job.Request = func(model llm.Model) (llm.Request, error) {
-			parts := []llm.Part{llm.Text("words")}
-			return llm.Request{Messages: []llm.Message{{Role: llm.User, Parts: parts}, {Role: llm.Assistant, Parts: parts}, {Role: llm.User, Parts: parts}}}, nil
-		}
+		job.Request = secondTurn
 		wantReply(t, r, job, "second")
+	})
+}
+
+func secondTurn(llm.Model) (llm.Request, error) {
+	parts := []llm.Part{llm.Text("words")}
+	return llm.Request{Messages: []llm.Message{{Role: llm.User, Parts: parts}, {Role: llm.Assistant, Parts: parts}, {Role: llm.User, Parts: parts}}}, nil
+}
+
+func TestAStoppedServerIsAnOutageOnlyInMidTask(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, local := newRouter(t, "")
+		local.servers = []localmodel.Server{localServer("ollama", "qwen3")}
+		connect(r, map[string][]answer{"ollama": {say("first"), unreachable}})
+		job := asking(t, r, "hi", "ollama/qwen3")
+		lasting := func() bool {
+			began := time.Now()
+			_, err := r.Complete(t.Context(), job)
+			wantBetween(t, "time spent", time.Since(began), 0, time.Second)
+			return wantError[*ExhaustedError](t, err, "Start the server again").Lasting
+		}
+		wantReply(t, r, job, "first")
+		wantEqual(t, "lasting for a new subagent", lasting(), false)
+		time.Sleep(time.Hour)
+		wantEqual(t, "lasting for a new task", lasting(), true)
+		job.Request = secondTurn
+		wantEqual(t, "lasting for an old task", lasting(), false)
 	})
 }
 

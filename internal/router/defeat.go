@@ -17,6 +17,8 @@ type defeat struct {
 	// reason says what happened and what to do.
 	reason     string
 	retryAfter time.Duration
+	// lasting is set if waiting cannot help.
+	lasting bool
 }
 
 func (d *defeat) Error() string { return d.reason }
@@ -24,12 +26,17 @@ func (d *defeat) Error() string { return d.reason }
 // ofProvider says that the provider's other models would fare no better.
 func (d *defeat) ofProvider() bool { return d.failure == llm.BadKey || d.failure == llm.Unreachable }
 
-func (d *defeat) lasting() bool {
-	return d.failure == llm.BadKey || d.failure == llm.NoSuchModel || d.failure == llm.Invalid
-}
-
 func (t *turn) defeatBy(a *attempt) *defeat {
-	return &defeat{failure: a.failure.Failure, reason: happened(a) + " " + t.advice(a), retryAfter: a.failure.RetryAfter}
+	d := &defeat{failure: a.failure.Failure, reason: happened(a) + " " + t.advice(a), retryAfter: a.failure.RetryAfter}
+	switch d.failure {
+	case llm.BadKey, llm.NoSuchModel, llm.Invalid:
+		d.lasting = true
+	case llm.Unreachable:
+		// A model that was never reached is a mistake, not an outage. A
+		// subagent's first turn follows closely on its orchestrator's last.
+		d.lasting = !a.continues() && time.Since(t.health.get(a.provider.Name).lastReply) > longestWait
+	}
+	return d
 }
 
 func exhausted(defeats []*defeat) *ExhaustedError {
@@ -40,7 +47,7 @@ func exhausted(defeats []*defeat) *ExhaustedError {
 		switch {
 		case d.failure == llm.OutOfQuota:
 			waits = append(waits, cmp.Or(d.retryAfter, longestAside))
-		case !d.lasting():
+		case !d.lasting:
 			waits = append(waits, max(d.retryAfter, longestWait))
 		}
 	}

@@ -27,6 +27,7 @@ type record struct {
 	asideUntil time.Time
 	// streams counts the replies being written, and replies the finished ones.
 	streams, replies int
+	lastReply        time.Time
 	window           int
 	windowUntil      time.Time
 }
@@ -63,7 +64,7 @@ func (h *health) setAside(name string, asked time.Duration) {
 
 func (h *health) replied(model llm.Model) {
 	for _, name := range []string{model.Name(), model.Provider} {
-		h.update(name, func(r *record) { r.replies, r.asideUntil = r.replies+1, time.Time{} })
+		h.update(name, func(r *record) { r.replies, r.lastReply, r.asideUntil = r.replies+1, time.Now(), time.Time{} })
 	}
 }
 

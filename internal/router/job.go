@@ -70,7 +70,7 @@ func (e *BadCallError) Error() string {
 type ExhaustedError struct {
 	// Reason says what happened and what to do.
 	Reason string
-	// Lasting is set if waiting cannot help.
+	// Lasting is set if waiting cannot help, as when a model was never reached.
 	Lasting bool
 	// RetryAt is when to try again, unless Lasting.
 	RetryAt time.Time

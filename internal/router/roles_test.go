@@ -86,7 +86,7 @@ func TestWithoutADefaultTheOtherRolesTakeWhatIsNamed(t *testing.T) {
 func TestWithNoKeyARunningServerComesBeforeTheOwnModel(t *testing.T) {
 	r, _ := newRouter(t, "")
 	_, err := r.Chain(t.Context(), "orchestrator", "")
-	wantError[*NoModelError](t, err, "ANTHROPIC_API_KEY", "GROQ_API_KEY", "halley setup model")
+	_ = wantError[*NoModelError](t, err, "ANTHROPIC_API_KEY", "GROQ_API_KEY", "halley setup model")
 
 	r, local := newRouter(t, "")
 	local.own, local.servers = localServer("local", "tiny"), []localmodel.Server{localServer("ollama")}
@@ -125,7 +125,7 @@ func TestBadChoicesAreSettingsErrors(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r, _ := newRouter(t, c.settings)
 			_, err := r.Chain(t.Context(), "orchestrator", c.pin)
-			wantError[*config.Error](t, err, c.phrase)
+			_ = wantError[*config.Error](t, err, c.phrase)
 		})
 	}
 }

@@ -79,7 +79,7 @@ func TestAPrivateAuthorityIsTrustedOnlyIfNamed(t *testing.T) {
 	lab := fmt.Sprintf("[providers.lab]\napi = 'openai-chat'\nbase_url = %q\n", server.URL)
 	r, _ := newRouter(t, lab)
 	_, err := r.Complete(t.Context(), asking(t, r, "hi", "lab/any"))
-	wantError[*ExhaustedError](t, err, "certificate", "ca_file")
+	_ = wantError[*ExhaustedError](t, err, "certificate", "ca_file")
 	r, _ = newRouter(t, lab+fmt.Sprintf("[network]\nca_file = %q", authority))
 	wantReply(t, r, asking(t, r, "hi", "lab/any"), "ok")
 }
