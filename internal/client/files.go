@@ -35,7 +35,7 @@ func (c *Client) Download(ctx context.Context, id, path string) (io.ReadCloser, 
 		}
 		route += "/" + url.PathEscape(name)
 	}
-	response, err := c.send(ctx, request{method: http.MethodGet, path: route})
+	response, err := c.send(ctx, request{method: http.MethodGet, path: route}) //nolint:bodyclose // The caller does.
 	if err != nil {
 		return nil, err
 	}
