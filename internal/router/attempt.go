@@ -59,8 +59,7 @@ func (t *turn) send(ctx context.Context, a *attempt) (llm.Reply, error) {
 	settle(usd)
 	t.outcome.CostUSD += usd
 	t.outcome.Estimated = t.outcome.Estimated || estimated
-	// Once in a conversation is enough.
-	if err == nil && estimated && !a.continues() {
+	if err == nil && estimated {
 		t.warn(estimateWarning(a.request.Model, reply.Usage))
 	}
 	return reply, err
