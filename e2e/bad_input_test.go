@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net"
 	"net/http"
 	"os/exec"
 	"strings"
@@ -89,9 +90,17 @@ func TestAKeyThatAVendorEchoesIsNotShown(t *testing.T) {
 
 func TestAnUnreachableModel(t *testing.T) {
 	u := newUser(t)
-	server := u.useModel(llm.OpenAIChat, nil)
-	server.Close()
-	u.run(1, "run", "Go.").wantMessage(strings.TrimSuffix(strings.TrimPrefix(server.URL, "http://"), "/v1"))
+	// The near end of a connection holds a port on which nothing can listen.
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer listener.Close()
+	connection, err := net.Dial("tcp", listener.Addr().String())
+	must(t, err)
+	defer connection.Close()
+	address := connection.LocalAddr().String()
+
+	u.useServer(&standin.Server{API: llm.OpenAIChat, URL: "http://" + address + "/v1"}, wideWindow)
+	u.run(1, "run", "Go.").wantMessage(address)
 	wantEqual(t, "the status", u.tasks()[0].Status, "failed")
 }
 

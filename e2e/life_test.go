@@ -2,15 +2,18 @@ package e2e
 
 import (
 	"bytes"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
 	"halley/internal/llm"
+	"halley/internal/testkit/pgtest"
 	"halley/internal/testkit/standin"
 )
 
@@ -98,6 +101,54 @@ func TestTheServerIsKilledWithOneSubagentFinishedAndOneRunning(t *testing.T) {
 	told := transcript(newest(server))
 	wantEqual(t, "deliveries", []int{strings.Count(told, "The quick finding."), strings.Count(told, "The slow finding.")}, []int{1, 1})
 	wantEqual(t, "requests of the quick one", len(requestsOf(server, "quick")), 1)
+}
+
+func TestWorkSurvivesRepeatedKillsInEitherStore(t *testing.T) {
+	names := []string{"a", "b", "c"}
+	for _, store := range []string{"sqlite", "postgres"} {
+		t.Run(store, func(t *testing.T) {
+			u, settings := newUser(t), ""
+			if store == "postgres" {
+				settings = fmt.Sprintf("[store]\nurl = %q", pgtest.URL(t))
+				defer func() { must(t, u.Stop()) }()
+			}
+			var fanOut standin.Reply
+			for _, name := range names {
+				fanOut = delegate(fanOut, "coding", name, false)
+			}
+			// Only the request that asks for a kill is held, so each kill finds a live server.
+			var second, fourth atomic.Bool
+			due := make(chan struct{}, 2)
+			server := u.useModel(llm.Anthropic, func(request *standin.Request) standin.Reply {
+				name := briefed(request)
+				if name == "a" && (request.Step() == 2 && !second.Swap(true) || request.Step() == 4 && !fourth.Swap(true)) {
+					due <- struct{}{}
+					<-request.Gone
+				}
+				switch {
+				case name == "":
+					return standin.Steps(fanOut, say("All reported."))(request)
+				case request.Step() < 5:
+					return thinking("Go on.", bash(fmt.Sprintf("echo %s%d >> log.txt", name, request.Step())))
+				}
+				return say("Finding " + name + ".")
+			}, settings)
+			run := u.start("run", "Delegate.", "--json")
+			for range cap(due) {
+				await(t, "the moment to kill", due)
+				u.killServer()
+			}
+			task := run.ends(0).result().Task
+			for _, name := range names {
+				wantEqual(t, "reports of "+name, strings.Count(transcript(newest(server)), "Finding "+name+"."), 1)
+				wantEachToExtendTheLast(t, requestsOf(server, name))
+			}
+			log, err := os.ReadFile(filepath.Join(u.Home, "tasks", task, "workspace", "log.txt"))
+			must(t, err)
+			ran := slices.Sorted(strings.Lines(string(log)))
+			wantEqual(t, "commands that ran, without repeats", slices.Compact(slices.Clone(ran)), ran)
+		})
+	}
 }
 
 func TestSendContinuesAFinishedTask(t *testing.T) {
