@@ -53,6 +53,9 @@ func (f *follower) follow(ctx context.Context) (task.Result, error) {
 	if err != nil && (ctx.Err() != nil || errors.Is(err, keyboard.ErrInterrupted)) {
 		return f.pause(ctx)
 	}
+	if errors.Is(err, client.ErrStopped) {
+		err = fmt.Errorf("the server was stopped. The task is kept: `halley resume %s` goes on with it", f.id)
+	}
 	return result, err
 }
 

@@ -25,6 +25,9 @@ const (
 	// mostCells bounds its memory, since it pads every row of a table to the
 	// width of the first.
 	mostCells = 50_000
+	// mostMarks bounds the punctuation between two empty lines, on which the
+	// parser's time grows with the square.
+	mostMarks = 3000
 )
 
 // Markdown sets text for a terminal of that many columns.
@@ -34,7 +37,7 @@ const (
 // each sandbox too, and it turns "&#27;" into a real escape character.
 func (o Output) Markdown(markdown string, columns int) string {
 	markdown = Clean(markdown)
-	if len(markdown) > longestMarkdown || cellsAtMost(markdown) > mostCells {
+	if len(markdown) > longestMarkdown || tooIntricate(markdown) {
 		return markdown
 	}
 	page := page{Output: o, source: []byte(markdown)}
@@ -42,16 +45,26 @@ func (o Output) Markdown(markdown string, columns int) string {
 	return page.blocks(parser.Parse(text.NewReader(page.source)), columns, "\n\n")
 }
 
-// cellsAtMost is how many table cells the text could come to.
-func cellsAtMost(markdown string) (cells int) {
-	widest := 0
+// tooIntricate reports whether setting the text would cost far more than its
+// length suggests.
+func tooIntricate(markdown string) bool {
+	var cells, widest, marks int
 	for line := range strings.Lines(markdown) {
-		if widest = max(widest, strings.Count(line, "|")); strings.TrimSpace(line) == "" {
-			widest = 0
+		if strings.TrimSpace(line) == "" {
+			widest, marks = 0, 0
 		}
+		widest = max(widest, strings.Count(line, "|"))
 		cells += widest
+		for _, r := range line {
+			if strings.ContainsRune("*_~`[<>+-.)", r) {
+				marks++
+			}
+		}
+		if cells > mostCells || marks > mostMarks {
+			return true
+		}
 	}
-	return cells
+	return false
 }
 
 type page struct {
@@ -138,27 +151,42 @@ func (p page) table(node *gfm.Table, columns int) string {
 		}
 		rows = append(rows, cells)
 	}
-	drawn := table.New().Headers(rows[0]...).Rows(rows[1:]...).StyleFunc(func(row, column int) lipgloss.Style {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], ansi.StringWidth(cell))
+		}
+	}
+	width := 1
+	for _, cell := range widths {
+		width += cell + len(" | ")
+	}
+	if width > columns {
+		return p.records(rows[0], rows[1:], min(columns, readableColumns))
+	}
+	return table.New().Headers(rows[0]...).Rows(rows[1:]...).StyleFunc(func(row, column int) lipgloss.Style {
 		style := lipgloss.NewStyle().Padding(0, 1).Bold(p.Colour && row == table.HeaderRow)
 		if node.Alignments[column] == gfm.AlignRight {
 			return style.Align(lipgloss.Right)
 		}
 		return style
 	}).String()
-	if lipgloss.Width(drawn) <= columns {
-		return drawn
+}
+
+// records sets a table that is too wide a row at a time, since squeezed columns
+// would split numbers. Only the first record has long headings in full.
+func (p page) records(headings []string, rows [][]string, columns int) string {
+	if len(rows) == 0 {
+		return lipgloss.Wrap(strings.Join(headings, ", "), columns, "")
 	}
-	// Squeezed columns would split numbers, so each row becomes a record.
-	records := []string{}
-	for _, row := range rows[1:] {
+	var records []string
+	for _, row := range rows {
 		var fields []string
 		for i, cell := range row {
-			fields = append(fields, lipgloss.Wrap(p.Paint(Strong, rows[0][i]+":")+" "+cell, min(columns, readableColumns), ""))
+			fields = append(fields, lipgloss.Wrap(p.Paint(Strong, headings[i]+":")+" "+cell, columns, ""))
+			headings[i] = Fit(headings[i], columns)
 		}
 		records = append(records, strings.Join(fields, "\n"))
-	}
-	if len(records) == 0 {
-		return lipgloss.Wrap(strings.Join(rows[0], ", "), columns, "")
 	}
 	return strings.Join(records, "\n\n")
 }

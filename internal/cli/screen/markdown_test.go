@@ -48,10 +48,22 @@ func TestDeepMarkdownStaysSmall(t *testing.T) {
 	}
 }
 
-func TestVastTableIsShownAsWritten(t *testing.T) {
-	table := strings.Repeat("|a", 5000) + "\n" + strings.Repeat("|-", 5000) + strings.Repeat("\nx", 20000)
-	if got := (Output{}).Markdown(table, 80); got != table {
-		t.Errorf("got %.200q", got)
+func TestIntricateMarkdownIsShownAsWritten(t *testing.T) {
+	for _, markdown := range []string{
+		strings.Repeat("|a", 1000) + "\n" + strings.Repeat("|-", 1000) + strings.Repeat("\nx", 20000),
+		strings.Repeat("> ", 30000) + "x",
+		strings.Repeat("[a](", 15000),
+	} {
+		if got := (Output{}).Markdown(markdown, 80); got != markdown {
+			t.Errorf("got %.200q", got)
+		}
+	}
+}
+
+func TestLongHeadingIsNotRepeatedInFull(t *testing.T) {
+	got := Output{}.Markdown("|"+strings.Repeat("h", 10000)+"|\n|-|"+strings.Repeat("\nx", 100), 80)
+	if count := strings.Count(got, "h"); count != 10000+99*79 {
+		t.Errorf("the heading takes %d letters", count)
 	}
 }
 
