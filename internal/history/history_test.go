@@ -118,13 +118,13 @@ func TestWhatVendorsRefuseIsNotReplayed(t *testing.T) {
 	var l log
 	l.user("goal")
 	l.add(event.CallFinished{Call: l.reply(llm.Text(" \n"), call("x", "look it.up", `{"path": "a`))[0]})
-	l.reply()
+	l.reply(llm.Part{Kind: llm.ReasoningPart, Text: "hm"})
 	l.user("well?")
 	turns := l.Render(origin, blobs{})
 	if got := turns[1].Parts; len(got) != 1 || *got[0].Call != (llm.Call{ID: "x", Name: "invalid_tool_name", Arguments: "{}"}) {
 		t.Errorf("the call is %+v", got)
 	}
-	if turns[2].Parts[0].Result.Text == "" || llm.TextOf(turns[3].Parts) == "" {
+	if turns[2].Parts[0].Result.Text == "" || turns[3].Parts[0].Kind != llm.TextPart {
 		t.Errorf("an empty result or reply in %+v", turns)
 	}
 }

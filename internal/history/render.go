@@ -66,8 +66,8 @@ func (r renderer) exchange(e exchange) (assistant, results []llm.Part) {
 		}
 		assistant = append(assistant, part)
 	}
-	if !says { // Vendors refuse an empty turn.
-		assistant = append(assistant, llm.Text("(no reply)"))
+	if !says { // Vendors refuse an empty turn, and reasoning that leads to nothing.
+		assistant = []llm.Part{llm.Text("(no reply)")}
 	}
 	return assistant, results
 }

@@ -43,7 +43,7 @@ func (t *turn) send(ctx context.Context, a *attempt) (llm.Reply, error) {
 	worst := worstCase(a.request, a.estimate)
 	settle := func(float64) {}
 	if worst > 0 && t.job.Reserve != nil {
-		if settle, err = t.job.Reserve(ctx, worst); err != nil {
+		if settle, err = t.job.Reserve(ctx, a.request.Model.Name(), worst); err != nil {
 			return llm.Reply{}, err
 		}
 	}

@@ -17,7 +17,7 @@ type Job struct {
 	// Reserve, if set, is called before each paid attempt, and its error is
 	// returned as it is. settle is then called once: with the real cost, with 0
 	// for a definite rejection, or with worstUSD if the cost is unknown.
-	Reserve func(ctx context.Context, worstUSD float64) (settle func(usd float64), err error)
+	Reserve func(ctx context.Context, model string, worstUSD float64) (settle func(usd float64), err error)
 	// OnDelta, if set, is given the reply as it is written.
 	OnDelta func(llm.Delta)
 	// OnRetry, if set, is told why another attempt follows. The deltas so far

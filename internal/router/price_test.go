@@ -12,7 +12,7 @@ import (
 
 type ledger struct{ reserved, settled []float64 }
 
-func (l *ledger) reserve(_ context.Context, worst float64) (func(float64), error) {
+func (l *ledger) reserve(_ context.Context, _ string, worst float64) (func(float64), error) {
 	l.reserved = append(l.reserved, worst)
 	return func(usd float64) { l.settled = append(l.settled, usd) }, nil
 }
@@ -42,7 +42,7 @@ func TestNothingIsSentWithoutAReservation(t *testing.T) {
 	r, _ := newRouter(t, twoLabs)
 	w := connect(r, nil)
 	job, broke := asking(t, r, "hi", "a/one", "b/two"), errors.New("over budget")
-	job.Reserve = func(context.Context, float64) (func(float64), error) { return nil, broke }
+	job.Reserve = func(context.Context, string, float64) (func(float64), error) { return nil, broke }
 	_, err := r.Complete(t.Context(), job)
 	wantEqual(t, "error", err, broke)
 	wantEqual(t, "requests", w.hosts(), "")

@@ -22,6 +22,8 @@ const (
 	minConnections   = 10
 )
 
+var urlSetting = config.Key{"store", "url"}
+
 type postgres struct {
 	pool *pgxpool.Pool
 	// lock is the session that holds serverLock.
@@ -31,11 +33,11 @@ type postgres struct {
 func openPostgres(ctx context.Context, cfg *config.Config) (*Store, error) {
 	settings, err := pgxpool.ParseConfig(cfg.Store.URL)
 	if err != nil {
-		return nil, fmt.Errorf("The url under [store] in config.toml cannot be read: %w", err)
+		return nil, cfg.ErrorAt(urlSetting, "store.url cannot be read: %v", err)
 	}
 	settings.MaxConns = max(settings.MaxConns, minConnections)
 	settings.ConnConfig.ConnectTimeout = cmp.Or(settings.ConnConfig.ConnectTimeout, 10*time.Second)
-	lock, err := lockDatabase(ctx, settings.ConnConfig)
+	lock, err := lockDatabase(ctx, cfg, settings.ConnConfig)
 	if err != nil {
 		return nil, err
 	}
@@ -49,10 +51,10 @@ func openPostgres(ctx context.Context, cfg *config.Config) (*Store, error) {
 
 // lockDatabase keeps a second server out, because workspaces and blobs are on
 // the first one's disk. It waits a little for a server that has just died.
-func lockDatabase(ctx context.Context, settings *pgx.ConnConfig) (*pgx.Conn, error) {
+func lockDatabase(ctx context.Context, cfg *config.Config, settings *pgx.ConnConfig) (*pgx.Conn, error) {
 	conn, err := pgx.ConnectConfig(ctx, settings)
 	if err != nil {
-		return nil, fmt.Errorf("Halley cannot reach its PostgreSQL database. Check the url under [store] in config.toml: %w", err)
+		return nil, cfg.ErrorAt(urlSetting, "Halley cannot reach its PostgreSQL database. Start it, or correct store.url: %v", err)
 	}
 	_, err = conn.Exec(ctx, fmt.Sprintf("SET lock_timeout = '2s'; SELECT pg_advisory_lock(%d)", serverLock))
 	if err == nil {

@@ -1,8 +1,6 @@
 package task
 
 import (
-	"context"
-
 	"halley/internal/agent"
 	"halley/internal/event"
 	"halley/internal/history"
@@ -31,9 +29,7 @@ func (h host) Record(bodies ...event.Body) {
 }
 
 func (h host) Job(shown bool) router.Job {
-	job := router.Job{Reserve: func(ctx context.Context, worstUSD float64) (func(float64), error) {
-		return h.reserve(ctx, h.Conversation().Model, worstUSD)
-	}}
+	job := router.Job{Reserve: h.reserve}
 	if shown {
 		job.OnRetry = func(reason string) { h.show(Live{Kind: "retry", Text: reason}) }
 		job.OnDelta = func(delta llm.Delta) {

@@ -152,8 +152,8 @@ func TestLongOutputIsCutAndKeptWhole(t *testing.T) {
 	w := newWorld(t, useThenEcho("echo", `{"text":"`+long+`"}`))
 	id := w.create(task.Spec{})
 	answer := w.rest(id, event.Done).Answer
-	contains(t, answer, "head", "tail", "logs/main.1.1.txt")
-	if len(answer) > 30_100 || !utf8.ValidString(answer) || w.file(id, "logs/main.1.1.txt") != long {
+	contains(t, answer, "head", "tail", ".halley/logs/main.1.1.txt")
+	if len(answer) > 30_100 || !utf8.ValidString(answer) || w.file(id, ".halley/logs/main.1.1.txt") != long {
 		t.Fatalf("%d bytes", len(answer))
 	}
 }
@@ -261,6 +261,7 @@ func TestBadSpecsAreRefusedAndLeaveNothing(t *testing.T) {
 		"budget":          {Goal: "x", BudgetUSD: new(-1.0)},
 		"JSON Schema":     {Goal: "x", Schema: []byte(`{"$ref":"https://example.com/s"}`)},
 		"Two files":       {Goal: "x", Files: []task.Upload{upload("a", ""), upload("a", "")}},
+		"and a folder":    {Goal: "x", Files: []task.Upload{upload("a/b/c", ""), upload("a", "")}},
 		"cannot be the n": {Goal: "x", Files: []task.Upload{upload("../a", "")}},
 	} {
 		_, err := w.Create(t.Context(), owner, spec)

@@ -47,7 +47,7 @@ func (r *runtime) cut(result tool.Result, limit int) string {
 	if len(result.Text) <= limit {
 		return result.Text
 	}
-	whole := cmp.Or(result.WholeAt, "logs/"+r.call+".txt")
+	whole := cmp.Or(result.WholeAt, ".halley/logs/"+r.call+".txt")
 	gap := fmt.Sprintf("\n\n[… The middle is left out. The whole is in %s: search it, or read it in parts. …]\n\n", whole)
 	if result.WholeAt == "" {
 		if _, err := r.workspace.WriteFile(whole, strings.NewReader(result.Text)); err != nil {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"io/fs"
+	"path"
 	"strings"
 	"unicode/utf8"
 
@@ -32,6 +33,13 @@ func (s *Service) saveUploads(task string, uploads []Upload) ([]event.File, erro
 			return nil, &InputError{fmt.Sprintf("Two files are named %q. Rename one of them.", upload.Name)}
 		}
 		names[upload.Name] = true
+	}
+	for name := range names {
+		for folder := path.Dir(name); folder != "."; folder = path.Dir(folder) {
+			if names[folder] {
+				return nil, &InputError{fmt.Sprintf("%q is the name of both a file and a folder. Rename one of them.", folder)}
+			}
+		}
 	}
 	workspace, err := sandbox.OpenWorkspace(s.cfg, task)
 	if err != nil {

@@ -117,7 +117,7 @@ func (w *world) Complete(ctx context.Context, job router.Job) (router.Outcome, e
 	if err != nil {
 		return router.Outcome{}, err
 	}
-	settle, err := job.Reserve(ctx, w.worstUSD)
+	settle, err := job.Reserve(ctx, request.Model.Name(), w.worstUSD)
 	if err != nil {
 		return router.Outcome{}, err
 	}
