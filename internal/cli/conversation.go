@@ -97,7 +97,7 @@ func (c *conversation) talk(ctx context.Context) error {
 		case err != nil:
 			return err
 		case line != "":
-			c.explain(c.handle(ctx, line))
+			_ = c.explain(c.handle(ctx, line)) // A line that fails does not end the conversation.
 		}
 	}
 }

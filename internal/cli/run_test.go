@@ -86,7 +86,7 @@ func TestBadUsageGetsOneLineAndStartsNothing(t *testing.T) {
 		{args: "run -", stdin: "caf\xe9", want: "not UTF-8"},
 		{args: "run -", stdin: strings.Repeat("x", maxTextBytes+1), want: "over 1 MB"},
 		{args: "send t1 -", want: "message is empty"},
-		{args: "run x", config: "\n[netwrok]\n", want: "line 2"},
+		{args: "run x", config: "\n[netting]\n", want: "line 2"},
 		{args: "tasks --limit 0", want: "at least 1"},
 		{args: "show zz", want: "not found"},
 		{args: "rm t1 zz", want: "not found"},

@@ -44,7 +44,7 @@ func TestSetUpSaysWhatThisMachineCannotHave(t *testing.T) {
 
 func TestDoctorNamesBadSetting(t *testing.T) {
 	b := newBench(t)
-	writeFile(t, filepath.Join(b.home, "config.toml"), "\n[netwrok]\n")
+	writeFile(t, filepath.Join(b.home, "config.toml"), "\n[netting]\n")
 	if got := b.halley("doctor"); got.status != 2 || !strings.HasPrefix(got.stdout, "✗ settings") || !strings.Contains(got.stdout, "line 2") {
 		t.Errorf("got %+v", got)
 	}

@@ -82,7 +82,7 @@ func (b *board) applyLive(live task.Live) []note {
 		}
 	case "retry":
 		agent.writing, agent.draft = "", ""
-		return []note{{text: label(live.Agent) + "Trying again: " + Line(live.Text), tone: Warning}}
+		return []note{{text: label(live.Agent) + Line(live.Text), tone: Warning}}
 	default:
 		if agent.writing != live.Kind {
 			agent.writing, agent.draft = live.Kind, ""

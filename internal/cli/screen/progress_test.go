@@ -39,6 +39,7 @@ func TestPlainProgress(t *testing.T) {
 	progress := NewProgress(Output{Writer: &written})
 	midway(progress)
 	progress.Event(event.Main, event.CallFinished{Call: "c1", Failed: true, Text: "exit status 1"})
+	progress.Live(task.Live{Agent: "a1", Kind: "retry", Text: "lab is busy. Trying again."})
 	progress.Event(event.Main, event.ModelChosen{Model: "other/big", Reason: "lab is down"})
 	progress.Event("a1", event.AgentFinished{Status: event.Done})
 	progress.Event(event.Main, event.Notice{Text: "Once."})
@@ -51,6 +52,7 @@ Plan 3/3, pending: Write
 [a1] Model: lab/small
 bash python sum.py
 bash failed: exit status 1
+[a1] lab is busy. Trying again.
 Now on other/big: lab is down
 [a1] done, $0.25
 Note: Once.
