@@ -18,9 +18,15 @@ type slot struct {
 	mail   chan struct{}
 	cancel context.CancelFunc
 	freed  chan struct{}
-	// again is set when a queued activation gave way to this one, which may
+	// again is set when another activation gave way to this one, which may
 	// already have released its claim.
 	again bool
+}
+
+// poke needs the engine's lock.
+func (s *slot) poke() {
+	s.again = true
+	signal(s.mail)
 }
 
 // drive is the one workflow. It has no steps and reports no failure to DBOS:
@@ -58,8 +64,7 @@ func (e *Engine) occupy(task string) (ctx context.Context, held *slot, taken boo
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if held := e.live[task]; held != nil {
-		held.again = true
-		signal(held.mail)
+		held.poke()
 		return nil, held, false
 	}
 	if e.work.Err() != nil {

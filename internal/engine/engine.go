@@ -25,7 +25,9 @@ const (
 )
 
 const (
-	queuePoll       = 50 * time.Millisecond
+	// queuePoll can be long because Wake starts activations itself. A poll costs
+	// 2 ms on SQLite, so a short one would keep an idle server warm.
+	queuePoll       = time.Second
 	shutdownTimeout = 10 * time.Second
 )
 
@@ -96,25 +98,34 @@ func (e *Engine) Start(ctx context.Context) error {
 }
 
 // Wake runs change, which posts to the task's inbox, and queues an activation,
-// in one transaction.
+// in one transaction. It then signals or starts one without waiting for the
+// queue, whose own will find nothing to do unless the server dies first.
 func (e *Engine) Wake(ctx context.Context, task string, change func(store.Tx) error) error {
-	err := e.store.Write(ctx, func(tx store.Tx) error {
+	if err := e.enqueue(ctx, task, change); err != nil {
+		return err
+	}
+	e.mu.Lock()
+	held := e.live[task]
+	if held != nil {
+		held.poke()
+	}
+	e.mu.Unlock()
+	if held == nil && e.work.Err() == nil {
+		if _, err := dbos.RunWorkflow(e.dbos, e.drive, task); err != nil {
+			slog.Warn("an activation is left to the queue", "task", task, "error", err)
+		}
+	}
+	return nil
+}
+
+func (e *Engine) enqueue(ctx context.Context, task string, change func(store.Tx) error) error {
+	return e.store.Write(ctx, func(tx store.Tx) error {
 		if err := change(tx); err != nil {
 			return err
 		}
 		_, err := dbos.Enqueue[bool](e.dbos, queueName, workflowName, task, dbos.WithEnqueueTransaction(tx.Tx))
 		return err
 	})
-	if err != nil {
-		return err
-	}
-	// An activation that is already running need not wait for the queue.
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if held := e.live[task]; held != nil {
-		signal(held.mail)
-	}
-	return nil
 }
 
 // Busy reports whether any task has work to do or a timer set.

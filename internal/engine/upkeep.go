@@ -94,7 +94,7 @@ func (e *Engine) sweep(ctx context.Context) error {
 		held := e.live[task] != nil
 		e.mu.Unlock()
 		if !held {
-			err = errors.Join(err, e.Wake(ctx, task, func(store.Tx) error { return nil }))
+			err = errors.Join(err, e.enqueue(ctx, task, func(store.Tx) error { return nil }))
 		}
 	}
 	return err

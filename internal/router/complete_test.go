@@ -255,7 +255,9 @@ func TestTheOwnModelStartsOnlyWhenAskedAndCostsNothing(t *testing.T) {
 	local.own.APIKey = "made-at-start"
 	w := connect(r, map[string][]answer{"local": {say("hello")}})
 	job := asking(t, r, "hi", "local/tiny")
-	job.Reserve = func(context.Context, string, float64) (func(float64), error) { return nil, errors.New("nothing to reserve") }
+	job.Reserve = func(context.Context, string, float64) (func(float64), error) {
+		return nil, errors.New("nothing to reserve")
+	}
 	wantEqual(t, "starts before the turn", local.starts, 0)
 	outcome := wantReply(t, r, job, "hello")
 	wantEqual(t, "key", w.arrivals[0].authorization, "Bearer made-at-start")

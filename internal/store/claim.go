@@ -66,13 +66,13 @@ func (s *Store) Claim(ctx context.Context, task, node string) (Claim, error) {
 	return claim, err
 }
 
+const advanceTask = "UPDATE tasks SET seq = $3, spent = $4, updated = $5 WHERE id = $1 AND epoch = $2 AND holder <> ''"
+
 // Append stores a batch if the claim still holds, and reports whether it also
 // released the claim.
 func (s *Store) Append(ctx context.Context, claim Claim, batch Batch) (released bool, err error) {
 	err = s.Write(ctx, func(tx Tx) error {
-		held, err := tx.changed(ctx,
-			"UPDATE tasks SET seq = $3, spent = $4, updated = $5 WHERE id = $1 AND epoch = $2 AND holder <> ''",
-			claim.ID, claim.Epoch, batch.Seq, batch.Spent, Now().UnixMicro())
+		held, err := tx.changed(ctx, advanceTask, claim.ID, claim.Epoch, batch.Seq, batch.Spent, Now().UnixMicro())
 		if err != nil {
 			return err
 		}
@@ -90,7 +90,7 @@ func (s *Store) Append(ctx context.Context, claim Claim, batch Batch) (released 
 
 func (tx Tx) appendBatch(ctx context.Context, task Task, batch Batch) error {
 	for _, e := range batch.Events {
-		if err := tx.insertEvent(ctx, "events", task.Owner, e); err != nil {
+		if err := tx.insert(ctx, insertEvent, task.Owner, e); err != nil {
 			return err
 		}
 	}

@@ -32,10 +32,11 @@ type Charge struct {
 	Settled bool
 }
 
+const enterCharge = `
+	INSERT INTO ledger (id, owner, task, at, payee, amount, settled) VALUES ($1, $2, $3, $4, $5, $6, $7)
+	ON CONFLICT (task, id) DO UPDATE SET amount = excluded.amount, settled = excluded.settled`
+
 func (tx Tx) enter(ctx context.Context, task Task, charge Charge) error {
-	_, err := tx.ExecContext(ctx, `
-		INSERT INTO ledger (id, owner, task, at, payee, amount, settled) VALUES ($1, $2, $3, $4, $5, $6, $7)
-		ON CONFLICT (id) DO UPDATE SET amount = excluded.amount, settled = excluded.settled`,
-		charge.ID, task.Owner, task.ID, Now().UnixMicro(), charge.Payee, charge.Amount, charge.Settled)
+	_, err := tx.ExecContext(ctx, enterCharge, charge.ID, task.Owner, task.ID, Now().UnixMicro(), charge.Payee, charge.Amount, charge.Settled)
 	return err
 }

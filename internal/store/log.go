@@ -10,6 +10,9 @@ import (
 
 const (
 	eventColumns = "task, seq, at, agent, type, version, data"
+	eventValues  = " (owner, " + eventColumns + ") VALUES ($1, $2, $3, $4, $5, $6, $7, $8)"
+	insertEvent  = "INSERT INTO events" + eventValues
+	insertMail   = "INSERT INTO inbox" + eventValues
 	// eventPage bounds the memory and the time for which a read holds a connection.
 	eventPage = 256
 )
@@ -35,10 +38,8 @@ func Encode(task string, seq int64, draft event.Draft) (event.Event, error) {
 	}, nil
 }
 
-func (tx Tx) insertEvent(ctx context.Context, table, owner string, e event.Event) error {
-	_, err := tx.ExecContext(ctx,
-		"INSERT INTO "+table+" (owner, "+eventColumns+") VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
-		owner, e.Task, e.Seq, e.Time.UnixMicro(), e.Agent, e.Type, e.Version, string(e.Data))
+func (tx Tx) insert(ctx context.Context, statement, owner string, e event.Event) error {
+	_, err := tx.ExecContext(ctx, statement, owner, e.Task, e.Seq, e.Time.UnixMicro(), e.Agent, e.Type, e.Version, string(e.Data))
 	return err
 }
 
@@ -82,7 +83,7 @@ func (tx Tx) Post(ctx context.Context, task string, drafts ...event.Draft) error
 		if err != nil {
 			return err
 		}
-		if err := tx.insertEvent(ctx, "inbox", owner, e); err != nil {
+		if err := tx.insert(ctx, insertMail, owner, e); err != nil {
 			return err
 		}
 	}

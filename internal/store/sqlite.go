@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	_ "modernc.org/sqlite" // registers the driver
+	"modernc.org/sqlite"
 
 	"halley/internal/config"
 )
@@ -20,7 +20,8 @@ const (
 	sqliteFile    = "halley.db"
 	sqliteReaders = 4
 	busyTimeout   = "_pragma=busy_timeout(10000)"
-	writerOptions = busyTimeout + "&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_pragma=secure_delete(1)&_txlock=immediate"
+	// A short write-ahead log is soon reused, and a file that does not grow syncs faster.
+	writerOptions = busyTimeout + "&_pragma=wal_autocheckpoint(256)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_pragma=secure_delete(1)&_txlock=immediate"
 	readerOptions = busyTimeout + "&_pragma=query_only(1)"
 )
 
@@ -32,6 +33,8 @@ func openSQLite(ctx context.Context, cfg *config.Config) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("Halley cannot keep its state in %s: %w. Set HALLEY_HOME to a folder that you can write.", cfg.Home, err)
 	}
+	// It is as durable as fsync and quicker. Systems that lack it keep their own way.
+	_, _ = sqlite.Fdatasync(true)
 	address := (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String()
 	writer, err := sql.Open("sqlite", address+"?"+writerOptions)
 	if err != nil {

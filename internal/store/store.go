@@ -25,6 +25,9 @@ type Store struct {
 	reader *sql.DB
 	// postgres is nil on SQLite.
 	postgres *postgres
+	// prepared holds the statements of every step, by their text. Parsing them
+	// would cost SQLite more than running them.
+	prepared map[string]*sql.Stmt
 }
 
 // Open connects to the database that the settings name, and brings its schema
@@ -40,6 +43,12 @@ func Open(ctx context.Context, cfg *config.Config) (*Store, error) {
 	}
 	if err := store.Migrating(ctx, func() error { return store.migrate(ctx, dialect) }); err != nil {
 		return nil, errors.Join(err, store.Close())
+	}
+	store.prepared = map[string]*sql.Stmt{}
+	for _, statement := range []string{advanceTask, insertEvent, enterCharge} {
+		if store.prepared[statement], err = store.writer.PrepareContext(ctx, statement); err != nil {
+			return nil, errors.Join(err, store.Close())
+		}
 	}
 	return store, nil
 }
@@ -78,7 +87,18 @@ func (s *Store) Close() error {
 }
 
 // Tx is a transaction that writes.
-type Tx struct{ *sql.Tx }
+type Tx struct {
+	*sql.Tx
+	prepared map[string]*sql.Stmt
+}
+
+// ExecContext runs a statement, in its prepared form if it has one.
+func (tx Tx) ExecContext(ctx context.Context, statement string, args ...any) (sql.Result, error) {
+	if prepared := tx.prepared[statement]; prepared != nil {
+		return tx.StmtContext(ctx, prepared).ExecContext(ctx, args...)
+	}
+	return tx.Tx.ExecContext(ctx, statement, args...)
+}
 
 // Write runs change in one transaction, which is on disk when Write returns.
 func (s *Store) Write(ctx context.Context, change func(Tx) error) error {
@@ -87,7 +107,7 @@ func (s *Store) Write(ctx context.Context, change func(Tx) error) error {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	if err := change(Tx{tx}); err != nil {
+	if err := change(Tx{tx, s.prepared}); err != nil {
 		return err
 	}
 	return tx.Commit()

@@ -65,12 +65,12 @@ CREATE INDEX timers_by_due ON timers (due);
 
 -- Spending outlives the task. An entry holds its worst case until it is settled.
 CREATE TABLE ledger (
-    id      TEXT PRIMARY KEY,
-    owner   TEXT NOT NULL,
     task    TEXT NOT NULL,
+    id      TEXT NOT NULL,
+    owner   TEXT NOT NULL,
     at      BIGINT NOT NULL,
     payee   TEXT NOT NULL,
     amount  BIGINT NOT NULL,
-    settled BOOLEAN NOT NULL
+    settled BOOLEAN NOT NULL,
+    PRIMARY KEY (task, id)
 );
-CREATE INDEX ledger_by_task ON ledger (task);
