@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"halley/internal/event"
 	"halley/internal/history"
@@ -40,6 +41,9 @@ type Host interface {
 	history.Blobs
 	// Conversation returns a snapshot.
 	Conversation() history.Conversation
+	// Ready returns tool.ErrWaiting while no step should be taken.
+	Ready(ctx context.Context) error
+	Now() time.Time
 	// Pin is the model that the user chose for the whole task, if any.
 	Pin() string
 	// Record appends events to the log, all or none.

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -34,7 +35,7 @@ type objection struct {
 
 // conclude accepts a reply without calls as the end of the turn, or sends it
 // back and returns no ending.
-func (a *Agent) conclude(talk history.Conversation) (*Ending, error) {
+func (a *Agent) conclude(ctx context.Context, talk history.Conversation) (*Ending, error) {
 	if len(a.Host.Standing().Working) > 0 {
 		return nil, tool.ErrWaiting
 	}
@@ -46,7 +47,7 @@ func (a *Agent) conclude(talk history.Conversation) (*Ending, error) {
 	if len(a.Schema) > 0 {
 		answer = unfenced(answer)
 	}
-	objections := a.objections(talk, answer)
+	objections := a.objections(ctx, talk, answer)
 	if len(objections) == 0 {
 		return &Ending{Status: event.Done, Answer: answer}, nil
 	}
@@ -63,7 +64,7 @@ func (a *Agent) conclude(talk history.Conversation) (*Ending, error) {
 	return nil, nil
 }
 
-func (a *Agent) objections(talk history.Conversation, answer string) []objection {
+func (a *Agent) objections(ctx context.Context, talk history.Conversation, answer string) []objection {
 	if talk.LastReply().Stop == llm.CutOff {
 		return []objection{{"The answer was cut off at the model's length limit.", "Put long content in a file, in several parts, and answer briefly."}}
 	}
@@ -78,6 +79,13 @@ func (a *Agent) objections(talk history.Conversation, answer string) []objection
 		})
 	}
 	objections = append(objections, a.fileObjections(answer)...)
+	for _, t := range a.tools {
+		if t.Unfinished != nil && a.Kind.leads() {
+			if fact := t.Unfinished(ctx, a.Task); fact != "" {
+				objections = append(objections, objection{fact: fact})
+			}
+		}
+	}
 	if err := a.fitsSchema(answer); err != nil {
 		objections = append(objections, objection{fmt.Sprintf("The answer does not fit the schema: %v.", err), "Reply with the JSON alone."})
 	}

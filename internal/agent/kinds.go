@@ -15,21 +15,24 @@ type Kind struct {
 	Role string
 	// Steps is how many replies it may give before it must report.
 	Steps int
-	// tools is nil for a kind that gets them all.
+	// tools are its own beside the common ones, and nil for all that there are.
 	tools []string
 }
 
 // Orchestrator is the agent that talks to the user, and alone starts subagents.
-var Orchestrator = Kind{Name: "orchestrator", Role: "orchestrator", Steps: 500}
+var Orchestrator = Kind{Name: "orchestrator", Role: "orchestrator", Steps: 5000}
 
-var buildingTools = []string{"bash", "process", "read", "write", "edit", "grep", "glob", "fetch_url"}
+// commonTools are those of every kind.
+var commonTools = []string{
+	"bash", "process", "read", "write", "fetch_url", "pause_and_wait", "ask_user_question", "confirm_action", "request_secret",
+}
 
 var subagents = []Kind{
-	{Name: "research", Role: "research", Steps: 80, tools: []string{"bash", "process", "read", "write", "grep", "glob", "fetch_url"}},
-	{Name: "coding", Role: "coding", Steps: 200, tools: buildingTools},
-	{Name: "codex_coding", Role: "codex_coding", Steps: 200, tools: []string{"bash", "process", "read", "write", "edit", "fetch_url"}},
-	{Name: "asset", Role: "asset", Steps: 100, tools: []string{"bash", "process", "read", "write", "edit", "glob", "fetch_url"}},
-	{Name: "website_building", Role: "website_building", Steps: 200, tools: buildingTools},
+	{Name: "research", Role: "research", Steps: 80, tools: []string{"grep", "glob"}},
+	{Name: "coding", Role: "coding", Steps: 200, tools: []string{"edit", "grep", "glob"}},
+	{Name: "codex_coding", Role: "codex_coding", Steps: 200, tools: []string{"edit"}},
+	{Name: "asset", Role: "asset", Steps: 100, tools: []string{"edit", "glob"}},
+	{Name: "website_building", Role: "website_building", Steps: 200, tools: []string{"edit", "grep", "glob"}},
 	{Name: "general_purpose", Role: "general_purpose", Steps: 120},
 }
 
@@ -40,6 +43,17 @@ func Subagent(name string) (Kind, bool) {
 		return Kind{}, false
 	}
 	return subagents[index], true
+}
+
+// has keeps from subagents what concerns the task as a whole.
+func (k Kind) has(t tool.Tool) bool {
+	switch {
+	case k.leads() || slices.Contains(commonTools, t.Name):
+		return true
+	case t.Offered != nil || t.Name == "schedule_cron":
+		return false
+	}
+	return k.tools == nil || slices.Contains(k.tools, t.Name)
 }
 
 func (k Kind) leads() bool { return k.Name == Orchestrator.Name }
@@ -69,8 +83,8 @@ func (a *Agent) toolset() []tool.Tool {
 	if a.Kind.leads() {
 		tools = append(tools, subagentTool)
 	}
-	for _, t := range a.Capabilities {
-		if a.Kind.tools == nil || slices.Contains(a.Kind.tools, t.Name) {
+	for _, t := range slices.Concat(a.Capabilities, askingTools) {
+		if a.Kind.has(t) {
 			tools = append(tools, t)
 		}
 	}

@@ -1,6 +1,9 @@
 package agent
 
-import "context"
+import (
+	"cmp"
+	"context"
+)
 
 // Run works until the agent ends its turn. It returns tool.ErrWaiting when it
 // can do nothing for now. Every pass begins with the calls that have no result,
@@ -8,7 +11,7 @@ import "context"
 func (a *Agent) Run(ctx context.Context) (Ending, error) {
 	a.tools = a.toolset()
 	for ctx.Err() == nil {
-		err := a.findModels(ctx)
+		err := cmp.Or(a.Host.Ready(ctx), a.findModels(ctx))
 		if err != nil {
 			return Ending{}, err
 		}
@@ -18,7 +21,7 @@ func (a *Agent) Run(ctx context.Context) (Ending, error) {
 			err = a.runCalls(ctx, talk, calls)
 		case talk.Answered():
 			var ending *Ending
-			if ending, err = a.conclude(talk); ending != nil {
+			if ending, err = a.conclude(ctx, talk); ending != nil {
 				return *ending, nil
 			}
 		default:

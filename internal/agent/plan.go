@@ -22,6 +22,7 @@ func (a *Agent) planTool() tool.Tool {
 	return tool.New(tool.Spec[planArgs]{
 		Name:        "update_plan",
 		Description: prompt("update_plan"),
+		Ordered:     true,
 		Effect:      tool.Always[planArgs](tool.Read),
 		Run: func(_ context.Context, _ *tool.Call, args planArgs) (tool.Result, error) {
 			plan := make([]event.PlanItem, len(args.Items))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"halley/internal/event"
 	"halley/internal/history"
@@ -60,7 +59,7 @@ func (a *Agent) prepare() history.Conversation {
 		a.Host.Record(event.ModelChosen{Model: model.Name()})
 	}
 	// A small model would take the date for the question.
-	if today := time.Now().Format("Today is Monday, 2 January 2006."); today != talk.Date && !model.Small {
+	if today := a.Host.Now().Format("Today is Monday, 2 January 2006."); today != talk.Date && !model.Small {
 		a.Host.Record(event.Message{From: event.FromClock, Text: today})
 	}
 	if pruned, surplus := talk.SurplusImages(); surplus {

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -25,7 +26,12 @@ type Tasks interface {
 	Resume(ctx context.Context, owner, id string, change event.TaskResumed) error
 	Cancel(ctx context.Context, owner, id string) error
 	Remove(ctx context.Context, owner, id string) error
-	Settle(ctx context.Context, owner, request string, decision event.Decision, text string) (string, error)
+	Fork(ctx context.Context, owner, id string, turn int) (string, error)
+	Requests(ctx context.Context, owner string) ([]task.Request, error)
+	Settle(ctx context.Context, owner string, settled event.RequestSettled) (string, error)
+	Grants(ctx context.Context, owner string) ([]task.Grant, error)
+	Grant(ctx context.Context, owner, text, taskID string) (task.Grant, error)
+	Revoke(ctx context.Context, owner, id string) error
 	OpenWorkspace(ctx context.Context, owner, id string) (*sandbox.Workspace, error)
 }
 
@@ -45,9 +51,14 @@ type Server interface {
 
 // Options are the parts that the API serves.
 type Options struct {
-	Tasks  Tasks
-	Models Models
-	Server Server
+	Tasks         Tasks
+	Models        Models
+	Secrets       Secrets
+	Traffic       Traffic
+	Schedules     Schedules
+	Notifications Notifications
+	Storage       Storage
+	Server        Server
 	// Spool is a folder for uploads on their way to a workspace.
 	Spool string
 }
@@ -69,19 +80,29 @@ func New(options Options) *API {
 	a.addFiles()
 	a.addRequests()
 	a.addModels()
+	a.addGrants()
+	a.addSecrets()
+	a.addTraffic()
+	a.addSchedules()
+	a.addNotifications()
+	a.addStorage()
 	a.addServer()
 	a.addDocument()
 	return a
 }
 
-// Handler serves the routes to those whom check admits, and /healthz to all.
+// hooksPath begins the routes of webhooks, which check a signature and not a token.
+const hooksPath = Prefix + "/hooks"
+
+// Handler serves the routes to those whom check admits, and /healthz and the
+// webhooks to all.
 func (a *API) Handler(check auth.Check) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Content-Security-Policy", "sandbox; default-src 'none'")
 		w.Header().Set("Cache-Control", "no-store")
 		user, ok := check(r)
-		if !ok && r.URL.Path != healthPath {
+		if !ok && r.URL.Path != healthPath && !strings.HasPrefix(r.URL.EscapedPath(), hooksPath+"/") {
 			w.Header().Set("WWW-Authenticate", `Bearer realm="halley"`)
 			newProblem(http.StatusUnauthorized, CodeUnauthorized,
 				"Send the header `Authorization: Bearer TOKEN`. The token is the server's HALLEY_TOKEN, or else in the file `token` in its home.").Write(w)

@@ -27,7 +27,7 @@ func (a *API) addDecision(verb, summary string, decision event.Decision) {
 		if in.Body != nil {
 			text = in.Body.Text
 		}
-		id, err := a.Tasks.Settle(ctx, user, in.ID, decision, text)
+		id, err := a.Tasks.Settle(ctx, user, event.RequestSettled{ID: in.ID, Decision: decision, Text: text})
 		return &reply[SettledRequest]{SettledRequest{Task: id}}, naming("request", in.ID, err)
 	})
 }

@@ -56,7 +56,8 @@ default = "lab/one"`, model.URL)
 	t.Cleanup(func() { must(t, halley.Close()) })
 
 	s := &site{t: t, cfg: cfg, leaving: make(chan struct{})}
-	s.routes = api.New(api.Options{Tasks: halley.Tasks, Models: halley.Router, Server: s, Spool: t.TempDir()})
+	halley.Routes.Server, halley.Routes.Spool = s, t.TempDir()
+	s.routes = api.New(halley.Routes)
 	return s.behind(auth.Bearer(token))
 }
 

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"halley/internal/capability/research"
-	"halley/internal/capability/workspace"
+	"halley/internal/api"
 	"halley/internal/config"
-	"halley/internal/egress"
 	"halley/internal/localmodel"
 	"halley/internal/router"
 	"halley/internal/sandbox"
@@ -18,34 +16,67 @@ import (
 
 // App is a running Halley, without its ways in.
 type App struct {
-	Tasks  *task.Service
-	Router *router.Router
+	Tasks *task.Service
+	Store *store.Store
+	// Routes has the parts that the API serves.
+	Routes api.Options
 
-	store     *store.Store
+	cfg       *config.Config
 	sandboxes *sandbox.Manager
-	local     *localmodel.Manager
+	vaultParts
+	networkParts
+	notifyParts
+	starters []func(context.Context) error
+	closers  []func() error
 }
 
 // Open opens the store and takes up the tasks that were running.
 func Open(ctx context.Context, cfg *config.Config) (*App, error) {
-	guard, err := egress.New(cfg)
-	if err != nil {
-		return nil, err
+	a := &App{cfg: cfg}
+	steps := []func(context.Context) error{
+		a.wireStore, a.wireVault, a.wireTasks, a.wireNetwork, a.wireNotify, a.wireShare, a.wireSchedules, a.wireStorage, a.start,
 	}
-	db, err := store.Open(ctx, cfg)
-	if err != nil {
-		return nil, err
-	}
-	a := &App{store: db, sandboxes: sandbox.NewManager(cfg), local: localmodel.New(cfg)}
-	a.Router = router.New(cfg, a.local)
-	a.Tasks, err = task.Start(ctx, task.Parts{
-		Config: cfg, Store: db, Models: a.Router, Sandboxes: a.sandboxes,
-		Tools: slices.Concat(workspace.Tools(cfg, a.sandboxes), research.Tools(guard, research.WithCache(cfg.Cache))),
-	})
-	if err != nil {
-		return nil, errors.Join(err, a.closeBelowTasks())
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return nil, errors.Join(err, a.Close())
+		}
 	}
 	return a, nil
+}
+
+func (a *App) wireStore(ctx context.Context) (err error) {
+	if a.Store, err = store.Open(ctx, a.cfg); err == nil {
+		a.onClose(a.Store.Close)
+	}
+	return err
+}
+
+func (a *App) wireTasks(ctx context.Context) error {
+	local := localmodel.New(a.cfg)
+	a.onClose(local.Close)
+	a.sandboxes = sandbox.NewManager(a.cfg)
+	a.onClose(a.sandboxes.Close)
+	models := router.New(a.cfg, local)
+	tasks, err := task.New(ctx, task.Parts{Config: a.cfg, Store: a.Store, Models: models, Sandboxes: a.sandboxes, Secrets: a.secrets()})
+	if err == nil {
+		a.Tasks, a.Routes.Tasks, a.Routes.Models = tasks, tasks, models
+	}
+	return err
+}
+
+// onStart has start called once tasks run.
+func (a *App) onStart(start func(context.Context) error) { a.starters = append(a.starters, start) }
+
+// onClose has stop called once tasks have stopped, before what was wired earlier.
+func (a *App) onClose(stop func() error) { a.closers = append(a.closers, stop) }
+
+func (a *App) start(ctx context.Context) error {
+	for _, start := range append([]func(context.Context) error{a.Tasks.Start}, a.starters...) {
+		if err := start(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Busy reports whether leaving now would interrupt work, miss a timer or end a
@@ -53,8 +84,12 @@ func Open(ctx context.Context, cfg *config.Config) (*App, error) {
 func (a *App) Busy(ctx context.Context) bool { return a.Tasks.Busy(ctx) || a.sandboxes.Busy() }
 
 // Close interrupts the running tasks, which go on at the next start.
-func (a *App) Close() error { return errors.Join(a.Tasks.Close(), a.closeBelowTasks()) }
-
-func (a *App) closeBelowTasks() error {
-	return errors.Join(a.sandboxes.Close(), a.local.Close(), a.store.Close())
+func (a *App) Close() (err error) {
+	if a.Tasks != nil {
+		err = a.Tasks.Close()
+	}
+	for _, stop := range slices.Backward(a.closers) {
+		err = errors.Join(err, stop())
+	}
+	return err
 }

@@ -77,6 +77,17 @@ func (p *program) connect(ctx context.Context) error {
 	return err
 }
 
+// connectClient is connect for the commands that need more of the API than
+// following a task does.
+func (p *program) connectClient(ctx context.Context) (*client.Client, error) {
+	if p.server == nil {
+		if err := p.connect(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return p.server.(*client.Client), nil
+}
+
 // canAsk reports whether a person is there to reply. A program reads --json.
 func (p *program) canAsk() bool { return p.keyboard != nil && !p.json }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -56,7 +57,8 @@ func (p *program) rootCommand() *cobra.Command {
 		}
 	}
 	group("tasks", "Tasks:", p.runCommand(), p.tasksCommand(), p.showCommand(), p.resumeCommand(), p.sendCommand(), p.cancelCommand(), p.removeCommand())
-	group("requests", "Requests:", p.approveCommand(), p.denyCommand(), p.answerCommand())
+	group("requests", "Requests and consent:", slices.Concat([]*cobra.Command{p.approveCommand(), p.denyCommand(), p.answerCommand()}, p.consentCommands(), p.secretCommands(), p.trafficCommands())...)
+	group("alone", "Running unattended:", slices.Concat(p.forkCommands(), p.scheduleCommands(), p.notifyCommands(), p.serviceCommands(), p.storageCommands())...)
 	group("machine", "This machine:", p.modelsCommand(), p.serveCommand(), p.stopCommand(), p.setupCommand(), p.doctorCommand(), p.versionCommand())
 	return root
 }

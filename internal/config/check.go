@@ -93,5 +93,8 @@ func (c *Config) checkRuntime() error {
 	if key := (Key{"budget", "task"}); c.given(key, false) && c.Budget.Task <= 0 {
 		return c.ErrorAt(key, "budget.task is in dollars, and must be above 0.")
 	}
+	if key := (Key{"budget", "day"}); c.given(key, false) && c.Budget.Day <= 0 {
+		return c.ErrorAt(key, "budget.day is in dollars, and must be above 0.")
+	}
 	return nil
 }

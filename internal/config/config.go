@@ -3,10 +3,15 @@ package config
 import (
 	"cmp"
 	"strings"
+	"time"
 )
 
-// DefaultTaskBudget is what a task may spend, in dollars, unless told otherwise.
-const DefaultTaskBudget = 5.0
+// What a task may spend, and all of a user's tasks in a day, in dollars, unless
+// told otherwise.
+const (
+	DefaultTaskBudget = 5.0
+	DefaultDayBudget  = 50.0
+)
 
 // Config is config.toml with its defaults filled in.
 type Config struct {
@@ -15,6 +20,8 @@ type Config struct {
 	Cache string `toml:"-"`
 	// Getenv reads the environment that the settings were loaded in.
 	Getenv func(string) string `toml:"-"`
+	// Clock, if set, stands in for the system's.
+	Clock func() time.Time `toml:"-"`
 
 	Providers map[string]Provider `toml:"providers"`
 	// Models is keyed by "provider/model".
@@ -24,10 +31,21 @@ type Config struct {
 	Sandbox Sandbox          `toml:"sandbox"`
 	Store   Store            `toml:"store"`
 	Budget  Budget           `toml:"budget"`
+	Notify  Notify           `toml:"notify"`
+	Storage Storage          `toml:"storage"`
 
 	// source is the file as it was read, and lines gives the line of each key.
 	source []byte
 	lines  map[string]int
+}
+
+// Now is the time, to the microsecond that the store keeps.
+func (c *Config) Now() time.Time {
+	now := time.Now
+	if c.Clock != nil {
+		now = c.Clock
+	}
+	return now().Truncate(time.Microsecond).UTC()
 }
 
 // Env reads a variable, without the white space that pasting leaves around it.
@@ -95,7 +113,12 @@ type Store struct {
 type Budget struct {
 	// Task is the budget of a task that was given none.
 	Task float64 `toml:"task"`
+	// Day is what a user's tasks may spend together from midnight to midnight.
+	Day float64 `toml:"day"`
 }
 
 // TaskUSD is Task, or the default if none is set.
 func (b Budget) TaskUSD() float64 { return cmp.Or(b.Task, DefaultTaskBudget) }
+
+// DayUSD is Day, or the default if none is set.
+func (b Budget) DayUSD() float64 { return cmp.Or(b.Day, DefaultDayBudget) }

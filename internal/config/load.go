@@ -35,7 +35,7 @@ func Load(getenv func(string) string) (*Config, error) {
 	} else {
 		c.Network.CAFile = filepath.Join(c.Home, path)
 	}
-	if err := cmp.Or(c.CheckModels(), c.checkNetwork(), c.checkRuntime()); err != nil {
+	if err := cmp.Or(c.CheckModels(), c.checkNetwork(), c.checkRuntime(), c.checkNotify(), c.checkStorage()); err != nil {
 		return nil, err
 	}
 	c.Network.Mode = cmp.Or(c.Network.Mode, "open")

@@ -37,11 +37,10 @@ func (e *Engine) drive(_ dbos.Context, task string) (bool, error) {
 		return false, nil
 	}
 	for {
-		err := e.activate(ctx, task, held)
+		err := guarded(func() error { return e.activate(ctx, task, held) })
 		if err != nil && ctx.Err() == nil {
 			slog.Error("an activation failed", "task", task, "error", err)
 		}
-		signal(e.timersChanged)
 		e.mu.Lock()
 		again := held.again && err == nil && ctx.Err() == nil
 		held.again = false
@@ -85,12 +84,17 @@ func (e *Engine) vacate(task string, held *slot) {
 	e.workers.Done()
 }
 
-func (e *Engine) activate(ctx context.Context, task string, held *slot) (err error) {
+// guarded keeps a fault in one task from ending the server.
+func guarded(run func() error) (err error) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("panic: %v\n%s", fault, debug.Stack())
 		}
 	}()
+	return run()
+}
+
+func (e *Engine) activate(ctx context.Context, task string, held *slot) error {
 	claim, err := e.store.Claim(ctx, task, node)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil

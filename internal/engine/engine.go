@@ -2,9 +2,9 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"sync"
 	"time"
 
@@ -38,16 +38,15 @@ type Driver func(ctx context.Context, claim store.Claim, mail <-chan struct{}) e
 
 // Engine runs at most one activation for each task.
 type Engine struct {
-	store  *store.Store
-	driver Driver
-	dbos   dbos.Context
+	store    *store.Store
+	driver   Driver
+	handlers map[string]TimerHandler
+	dbos     dbos.Context
 
 	// work ends when the engine closes, and with it every activation.
 	work     context.Context
 	stopWork context.CancelFunc
 	workers  sync.WaitGroup
-	// timersChanged wakes the keeper of timers.
-	timersChanged chan struct{}
 
 	mu   sync.Mutex
 	live map[string]*slot
@@ -59,7 +58,7 @@ type Engine struct {
 func New(ctx context.Context, db *store.Store, driver Driver) (*Engine, error) {
 	ctx = context.WithoutCancel(ctx)
 	e := &Engine{
-		store: db, driver: driver, timersChanged: make(chan struct{}, 1),
+		store: db, driver: driver,
 		live: map[string]*slot{}, foreign: map[string]bool{},
 	}
 	e.work, e.stopWork = context.WithCancel(ctx)
@@ -85,7 +84,9 @@ func New(ctx context.Context, db *store.Store, driver Driver) (*Engine, error) {
 
 // Start takes up the tasks that were running when the last server ended, and
 // then whatever is woken.
-func (e *Engine) Start(ctx context.Context) error {
+func (e *Engine) Start(ctx context.Context, handlers map[string]TimerHandler) error {
+	e.handlers = map[string]TimerHandler{store.WakeTimer: e.wakeOnTimer}
+	maps.Copy(e.handlers, handlers)
 	if err := e.sweep(ctx); err != nil {
 		return err
 	}
@@ -134,8 +135,8 @@ func (e *Engine) Busy(ctx context.Context) bool {
 	if err != nil || len(running) > 0 {
 		return true
 	}
-	_, _, err = e.store.NextTimer(ctx)
-	return !errors.Is(err, store.ErrNotFound)
+	timers, err := e.store.Timers(ctx, 1)
+	return err != nil || len(timers) > 0
 }
 
 // Close ends the activations, whose tasks go on at the next start.

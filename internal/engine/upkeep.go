@@ -19,50 +19,6 @@ const (
 	pruneBatch = 500
 )
 
-// keepTimers wakes each task when its timer is due.
-func (e *Engine) keepTimers() {
-	for {
-		wait, err := e.fireTimer(e.work)
-		if err != nil && e.work.Err() == nil {
-			slog.Error("a timer could not fire", "error", err)
-		}
-		select {
-		case <-time.After(wait):
-		case <-e.timersChanged:
-		case <-e.work.Done():
-			return
-		}
-	}
-}
-
-// fireTimer fires the first timer if it is due, and returns when to look again.
-func (e *Engine) fireTimer(ctx context.Context) (time.Duration, error) {
-	task, due, err := e.store.NextTimer(ctx)
-	if errors.Is(err, store.ErrNotFound) {
-		return sweepEvery, nil
-	}
-	if err != nil {
-		return sweepEvery, err
-	}
-	if wait := time.Until(due); wait > 0 {
-		return min(wait, sweepEvery), nil
-	}
-	err = e.Wake(ctx, task, func(tx store.Tx) error {
-		// The task is locked before its timer, as in a release.
-		if _, err := tx.LockTask(ctx, task); err != nil {
-			return err
-		}
-		if taken, err := tx.TakeTimer(ctx, task); err != nil || !taken {
-			return err
-		}
-		return tx.Post(ctx, task)
-	})
-	if err != nil {
-		return sweepEvery, err
-	}
-	return 0, nil
-}
-
 func (e *Engine) keepHouse() {
 	ticker := time.NewTicker(sweepEvery)
 	defer ticker.Stop()

@@ -33,6 +33,9 @@ const (
 	FromParent Sender = "parent"
 	// FromHalley is the runtime: a report, a warning, the end of a process.
 	FromHalley Sender = "halley"
+	// FromSetup is the runtime saying what the task was set up with, such as a
+	// shared folder. No compaction drops it.
+	FromSetup Sender = "setup"
 	// FromClock is the runtime giving the date.
 	FromClock Sender = "clock"
 	// FromCheck is the runtime sending back a reply that it does not accept.

@@ -40,6 +40,7 @@ var ErrUnknown = errors.New("written by a newer version of Halley")
 
 var bodyTypes = indexBodies(
 	TaskCreated{}, TaskEnded{}, TaskParked{}, TaskPaused{}, TaskResumed{}, TaskCancelled{}, Notice{},
+	TaskForked{}, TaskRestored{},
 	AgentStarted{}, AgentFinished{}, Message{}, ModelChosen{}, ModelReplied{},
 	PlanUpdated{}, HistoryCompacted{}, ImagesPruned{},
 	CallStarted{}, CallWaiting{}, CallNoted{}, CallFinished{}, SourceAdded{},

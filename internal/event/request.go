@@ -27,6 +27,16 @@ type RequestOpened struct {
 	// Content is exactly what an approval would send.
 	Content string   `json:"content,omitempty"`
 	Options []string `json:"options,omitempty"`
+	// Grant is the narrowest grant that would cover an approval and its like.
+	// If NeedsGrant, there is nothing to send once, and approving gives it for
+	// the task. Without a Grant, the request can only be approved once.
+	Grant      string `json:"grant,omitempty"`
+	NeedsGrant bool   `json:"needs_grant,omitempty"`
+	// Trial says that approving gives the Grant to the task's schedule.
+	Trial bool `json:"trial,omitempty"`
+	// Secret makes a question a form, whose answer goes to the vault and not
+	// into the log.
+	Secret *SecretForm `json:"secret,omitempty"`
 	// BudgetUSD is the budget that approving a Budget request sets.
 	BudgetUSD float64 `json:"budget_usd,omitempty"`
 	// Until is when Halley withdraws a Stuck request and tries again by itself.
@@ -35,6 +45,24 @@ type RequestOpened struct {
 	Call string `json:"call,omitempty"`
 	Key  string `json:"key,omitempty"`
 }
+
+// SecretForm says where a credential that is asked for will be sent.
+type SecretForm struct {
+	Name   string `json:"name"`
+	Host   string `json:"host"`
+	Header string `json:"header,omitempty"`
+}
+
+// Scope is how far an approval reaches.
+type Scope string
+
+// The scopes. All but Once make a grant.
+const (
+	Once        Scope = ""
+	ForTask     Scope = "task"
+	ForSchedule Scope = "schedule"
+	Always      Scope = "always"
+)
 
 // Decision is how a request was settled.
 type Decision string
@@ -53,6 +81,7 @@ type RequestSettled struct {
 	ID       string   `json:"id"`
 	Decision Decision `json:"decision"`
 	Text     string   `json:"text,omitempty"`
+	Scope    Scope    `json:"scope,omitempty"`
 }
 
 // EffectIntended is stored before an external effect is sent, and spends the

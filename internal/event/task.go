@@ -43,6 +43,37 @@ type Options struct {
 	TimeoutSeconds float64 `json:"timeout_seconds,omitempty"`
 	// Schema is a JSON Schema that the answer must fit.
 	Schema json.RawMessage `json:"schema,omitempty"`
+	// OnRequest is what becomes of a request. Empty means WaitOnRequest.
+	OnRequest OnRequest `json:"on_request,omitempty"`
+	// To holds the destinations that are told of results and requests.
+	To []string `json:"to,omitempty"`
+	// Shares are the user's own folders, and Repo a git URL or folder, that the
+	// task works on.
+	Shares []Share `json:"shares,omitempty"`
+	Repo   string  `json:"repo,omitempty"`
+	// Schedule is the schedule that the task is a run of. ScheduleBudgetUSD, if
+	// above 0, is what all of its runs may spend in a calendar month.
+	Schedule          string  `json:"schedule,omitempty"`
+	ScheduleBudgetUSD float64 `json:"schedule_budget_usd,omitempty"`
+	// Trial makes each approval a grant for the schedule as well.
+	Trial bool `json:"trial,omitempty"`
+}
+
+// OnRequest says what a task does when it would have to wait for the user.
+type OnRequest string
+
+// The ways to meet a request.
+const (
+	WaitOnRequest OnRequest = "wait"
+	DenyOnRequest OnRequest = "deny"
+	FailOnRequest OnRequest = "fail"
+)
+
+// Share is a folder of the user's, on the server's machine.
+type Share struct {
+	Path string `json:"path"`
+	// Writable lets changes be applied to it, with consent.
+	Writable bool `json:"writable,omitempty"`
 }
 
 // TaskCreated is the first event of every log. The goal follows it as the
@@ -60,7 +91,23 @@ type TaskEnded struct {
 	Files []string `json:"files,omitempty"`
 	// Reason says why the status is not done, and what the user can do.
 	Reason string `json:"reason,omitempty"`
+	// Checkpoint names the state of the workspace at an answer, unless it was empty.
+	Checkpoint string `json:"checkpoint,omitempty"`
+	// CheckpointError says why an answer has no checkpoint.
+	CheckpointError string `json:"checkpoint_error,omitempty"`
 }
+
+// TaskForked follows the events that a fork has copied from another task.
+type TaskForked struct {
+	From string `json:"from"`
+	Turn int    `json:"turn"`
+	// Options replace those that were copied.
+	Options Options `json:"options"`
+}
+
+// TaskRestored says that the log was put back from a backup. It pauses the task
+// and voids its unused approvals, which may have been used since.
+type TaskRestored struct{}
 
 // TaskParked says that every agent waits, and the task holds no resources.
 type TaskParked struct {
@@ -79,7 +126,10 @@ type TaskResumed struct {
 }
 
 // TaskCancelled ends every agent and process. A TaskEnded follows it.
-type TaskCancelled struct{}
+type TaskCancelled struct {
+	// Reason is empty if the user cancelled the task.
+	Reason string `json:"reason,omitempty"`
+}
 
 // Notice tells the user something that no model needs to read.
 type Notice struct {
@@ -108,3 +158,9 @@ func (TaskCancelled) Type() string { return "task.cancelled" }
 
 // Type implements Body.
 func (Notice) Type() string { return "notice" }
+
+// Type implements Body.
+func (TaskForked) Type() string { return "task.forked" }
+
+// Type implements Body.
+func (TaskRestored) Type() string { return "task.restored" }

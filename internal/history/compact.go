@@ -66,7 +66,7 @@ func (c *Conversation) compact(summary event.HistoryCompacted) {
 	exchanges := c.exchanges()
 	for len(exchanges) > 0 && exchanges[0].seq <= summary.Through {
 		for _, message := range exchanges[0].prompt {
-			if verbatim(message.Message) {
+			if verbatim(message.Message) || message.From == event.FromSetup {
 				c.kept = append(c.kept, message)
 			}
 		}

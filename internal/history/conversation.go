@@ -7,6 +7,9 @@ import (
 	"halley/internal/llm"
 )
 
+// stepsOfProgress is how many steps after a nudge show that it was heeded.
+const stepsOfProgress = 5
+
 // Conversation is what one agent has been told and has done. Apply never
 // changes what an earlier copy can see, so a copy is a snapshot.
 type Conversation struct {
@@ -26,6 +29,8 @@ type Conversation struct {
 	// Nudges counts the replies sent back since it last made progress.
 	Nudges int
 
+	// nudgedAt is the count of replies at the last nudge.
+	nudgedAt int
 	// kept holds the user's words from exchanges that summary has replaced.
 	kept    []said
 	summary *event.HistoryCompacted
@@ -93,8 +98,8 @@ func (c *Conversation) Apply(seq int64, body event.Body) {
 }
 
 // Refresh starts the counts of steps and nudges again, once the user has let
-// the agent go on.
-func (c *Conversation) Refresh() { c.Steps, c.Nudges = 0, 0 }
+// the agent go on. They may also have given the model a larger window.
+func (c *Conversation) Refresh() { c.Steps, c.Nudges, c.Window = 0, 0, 0 }
 
 func (c *Conversation) hear(message said) {
 	c.unread = append(c.unread, message)
@@ -102,7 +107,7 @@ func (c *Conversation) hear(message said) {
 	case event.FromUser:
 		c.Refresh()
 	case event.FromCheck:
-		c.Nudges++
+		c.Nudges, c.nudgedAt = c.Nudges+1, c.Replies
 	case event.FromClock:
 		c.Date = message.Text
 	}
@@ -120,6 +125,9 @@ func (c *Conversation) reply(seq int64, reply event.ModelReplied) {
 	c.unread = c.unread[seen:]
 	c.Replies++
 	c.Steps++
+	if c.Replies-c.nudgedAt > stepsOfProgress {
+		c.Nudges = 0
+	}
 }
 
 func (c *Conversation) finish(finished result) {

@@ -217,6 +217,42 @@ func TestOldImagesLeave(t *testing.T) {
 	}
 }
 
+func TestTheSameCheckAfterEachNewEditIsNoLoop(t *testing.T) {
+	for edits, want := range map[string]int{"abcd": 1, "abab": 4} {
+		var l log
+		l.user("goal")
+		for _, edit := range edits {
+			l.add(event.CallFinished{Call: l.reply(call("", "edit", string(edit)))[0], Diff: "+"})
+			l.step("", "{}", "no output")
+		}
+		if got := l.Repeats(func(string) bool { return false }); got != want {
+			t.Errorf("%s: %d", edits, got)
+		}
+	}
+}
+
+func TestNudgesThatWereHeededAreForgotten(t *testing.T) {
+	var l log
+	l.add(event.Message{From: event.FromCheck})
+	for steps, want := range []int{1, 1, 1, 1, 1, 0} {
+		if l.step("", "{}", fmt.Sprint(steps)); l.Nudges != want {
+			t.Errorf("after %d steps: %d", steps+1, l.Nudges)
+		}
+	}
+}
+
+func TestNewsAfterAnAnswerAsksForTheWholeAnswerAgain(t *testing.T) {
+	for from, want := range map[event.Sender]bool{event.FromHalley: true, event.FromUser: false} {
+		var l log
+		l.user("goal")
+		l.reply(llm.Text("The answer."))
+		l.add(event.Message{From: from, Text: "news"})
+		if text := llm.TextOf(l.Render(origin, blobs{})[2].Parts); strings.Contains(text, "whole answer") != want {
+			t.Errorf("from %s: %s", from, text)
+		}
+	}
+}
+
 func TestRepeatsNeedTheSameCallAndResult(t *testing.T) {
 	never := func(string) bool { return false }
 	var l log

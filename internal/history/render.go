@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"halley/internal/event"
@@ -23,12 +24,21 @@ func (c Conversation) Render(model llm.Model, blobs Blobs) []llm.Message {
 	user := c.opening()
 	for _, exchange := range c.exchanges() {
 		assistant, results := r.exchange(exchange)
-		turns = append(turns,
-			llm.Message{Role: llm.User, Parts: append(user, messageParts(exchange.prompt)...)},
-			llm.Message{Role: llm.Assistant, Parts: assistant})
+		turns = append(turns, userTurn(user, exchange.prompt, len(turns) > 0), llm.Message{Role: llm.Assistant, Parts: assistant})
 		user = results
 	}
-	return append(turns, llm.Message{Role: llm.User, Parts: append(user, messageParts(c.unread)...)})
+	return append(turns, userTurn(user, c.unread, len(turns) > 0))
+}
+
+// userTurn has no results after a reply that called no tool. If only news
+// follows such a reply, the model would think that it has answered already.
+func userTurn(results []llm.Part, messages []said, followsReply bool) llm.Message {
+	parts := append(results, messageParts(messages)...)
+	spoken := func(message said) bool { return message.From == event.FromUser || message.From == event.FromCheck }
+	if followsReply && len(results) == 0 && !slices.ContainsFunc(messages, spoken) {
+		parts = append(parts, llm.Text(fromHalley("Only your last reply is passed on, so when you have finished, give your whole answer.")))
+	}
+	return llm.Message{Role: llm.User, Parts: parts}
 }
 
 type renderer struct {

@@ -2,6 +2,7 @@ package history
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"halley/internal/llm"
@@ -21,9 +22,16 @@ func (c Conversation) Repeats(polls func(tool string) bool) int {
 		return 0
 	}
 	repeats := 1
-	for _, earlier := range c.past[max(len(c.past)-min(c.Steps, repeatWindow)+1, 0):] {
-		if earlier.signature(polls) == latest {
+	window := c.past[max(len(c.past)-min(c.Steps, repeatWindow)+1, 0):]
+	signatures := make([]string, len(window))
+	for i, earlier := range window {
+		signatures[i] = earlier.signature(polls)
+	}
+	for i, signature := range slices.Backward(signatures) {
+		if signature == latest {
 			repeats++
+		} else if window[i].changedAFile() && !slices.Contains(signatures[:i], signature) && !slices.Contains(signatures[i+1:], signature) {
+			break // Running the same check after each new edit is no loop.
 		}
 	}
 	return repeats
@@ -39,4 +47,8 @@ func (e exchange) signature(polls func(tool string) bool) string {
 		}
 	}
 	return signature.String()
+}
+
+func (e exchange) changedAFile() bool {
+	return slices.ContainsFunc(e.results, func(r result) bool { return r.Diff != "" })
 }

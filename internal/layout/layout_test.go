@@ -15,16 +15,16 @@ import (
 // import from its own row and from those below. A subpackage counts as its parent.
 var rows = [][]string{
 	{"cli", "client"},
-	{"app", "setup"},
+	{"app", "setup", "backup"},
 	{"api", "slack", "auth"},
 	{"task"},
 	{"agent"},
 	{
 		"capability/workspace", "capability/research", "capability/browser", "capability/memory", "capability/skill",
-		"capability/schedule", "capability/connector", "capability/database", "capability/media",
+		"capability/schedule", "capability/connector", "capability/database", "capability/media", "capability/share",
 	},
 	{"policy", "router", "history", "cite", "notify"},
-	{"sandbox", "egress", "search", "document", "rank", "vault", "engine", "localmodel"},
+	{"sandbox", "egress", "search", "document", "rank", "vault", "engine", "localmodel", "checkpoint", "service"},
 	{"store"},
 	{"event", "tool", "config", "llm"},
 }

@@ -8,7 +8,7 @@ import (
 	"halley/internal/store"
 )
 
-// Budget admits the paid attempts of one task, so that their worst cases
+// Budget admits paid attempts, so that their worst cases
 // together never pass its limit.
 type Budget struct {
 	mu       sync.Mutex
@@ -23,7 +23,7 @@ type Budget struct {
 type OverBudgetError struct{ Limit, Spent, Worst store.Money }
 
 func (e *OverBudgetError) Error() string {
-	return fmt.Sprintf("The task has spent %s of its %s, and its next step could cost up to %s.",
+	return fmt.Sprintf("%s of %s is spent, and the next step could cost up to %s",
 		Format(e.Spent.USD()), Format(e.Limit.USD()), Format(e.Worst.USD()))
 }
 
@@ -35,7 +35,7 @@ func Format(usd float64) string {
 	return fmt.Sprintf("$%.2f", usd)
 }
 
-// NewBudget starts from what the task has spent so far.
+// NewBudget starts from what is spent so far.
 func NewBudget(limit, spent store.Money) *Budget {
 	return &Budget{limit: limit, spent: spent, changed: make(chan struct{})}
 }
@@ -69,6 +69,10 @@ func (b *Budget) try(worst store.Money) (<-chan struct{}, error) {
 	}
 	return b.changed, nil
 }
+
+// Exceed sets worst aside whether or not it fits, for a task that the user has
+// let go past the limit.
+func (b *Budget) Exceed(worst store.Money) { b.change(func() { b.reserved += worst }) }
 
 // Settle replaces a reservation with what the attempt cost.
 func (b *Budget) Settle(worst, cost store.Money) {

@@ -17,14 +17,24 @@ const (
 	Allow
 )
 
-// Decide judges one effect of one tool under the user's choices for the task.
-func Decide(options event.Options, toolName string, effect tool.Effect) Verdict {
+// Admit judges a call by its effect alone. Decide has the last word on Ask.
+func Admit(mode event.Mode, effect tool.Effect) Verdict {
 	switch {
 	case effect == tool.Read || effect == tool.Local:
 		return Allow
-	case effect != tool.External || options.Mode == event.ReadOnly:
+	case effect != tool.External || mode == event.ReadOnly:
 		return Refuse
-	case options.Mode == event.Auto || slices.Contains(options.Allow, toolName):
+	}
+	return Ask
+}
+
+// Decide judges one external action of one tool.
+func Decide(mode event.Mode, grants []Grant, toolName string, action tool.Action) Verdict {
+	covers := func(grant Grant) bool { return grant.Covers(toolName, action.Target) }
+	switch {
+	case Admit(mode, tool.External) == Refuse:
+		return Refuse
+	case !action.AlwaysAsk && (mode == event.Auto || slices.ContainsFunc(grants, covers)):
 		return Allow
 	}
 	return Ask

@@ -33,6 +33,8 @@ type Batch struct {
 	// Seq and Spent are the task's totals after the batch.
 	Seq   int64
 	Spent Money
+	// Also, if set, does more in the same transaction.
+	Also func(Tx) error
 	// Release, if set, gives up the claim, provided that the inbox is empty.
 	Release *Release
 }
@@ -72,7 +74,7 @@ const advanceTask = "UPDATE tasks SET seq = $3, spent = $4, updated = $5 WHERE i
 // released the claim.
 func (s *Store) Append(ctx context.Context, claim Claim, batch Batch) (released bool, err error) {
 	err = s.Write(ctx, func(tx Tx) error {
-		held, err := tx.changed(ctx, advanceTask, claim.ID, claim.Epoch, batch.Seq, batch.Spent, Now().UnixMicro())
+		held, err := tx.changed(ctx, advanceTask, claim.ID, claim.Epoch, batch.Seq, batch.Spent, tx.Now().UnixMicro())
 		if err != nil {
 			return err
 		}
@@ -109,6 +111,11 @@ func (tx Tx) appendBatch(ctx context.Context, task Task, batch Batch) error {
 			return err
 		}
 	}
+	if batch.Also != nil {
+		if err := batch.Also(tx); err != nil {
+			return err
+		}
+	}
 	if batch.Taken == 0 {
 		return nil
 	}
@@ -126,7 +133,7 @@ func (tx Tx) release(ctx context.Context, task Task, release Release) (bool, err
 		return false, err
 	}
 	if release.WakeAt.IsZero() {
-		return true, tx.clearTimer(ctx, task.ID)
+		return true, tx.ClearTimer(ctx, WakeTimer, task.ID)
 	}
-	return true, tx.setTimer(ctx, task, release.WakeAt)
+	return true, tx.SetTimer(ctx, Timer{Kind: WakeTimer, Key: task.ID, Owner: task.Owner, Due: release.WakeAt})
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"math"
+	"time"
 )
 
 // Money is millionths of a dollar, so that sums are exact.
@@ -33,10 +34,19 @@ type Charge struct {
 }
 
 const enterCharge = `
-	INSERT INTO ledger (id, owner, task, at, payee, amount, settled) VALUES ($1, $2, $3, $4, $5, $6, $7)
+	INSERT INTO ledger (id, owner, task, at, payee, amount, settled, schedule) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 	ON CONFLICT (task, id) DO UPDATE SET amount = excluded.amount, settled = excluded.settled`
 
 func (tx Tx) enter(ctx context.Context, task Task, charge Charge) error {
-	_, err := tx.ExecContext(ctx, enterCharge, charge.ID, task.Owner, task.ID, Now().UnixMicro(), charge.Payee, charge.Amount, charge.Settled)
+	_, err := tx.ExecContext(ctx, enterCharge, charge.ID, task.Owner, task.ID, tx.Now().UnixMicro(), charge.Payee, charge.Amount, charge.Settled, task.Schedule)
 	return err
+}
+
+// SpentSince sums the owner's ledger from a time on: all of it, or if a schedule
+// is given, that of its runs.
+func (s *Store) SpentSince(ctx context.Context, owner, schedule string, since time.Time) (spent Money, err error) {
+	err = s.reader.QueryRowContext(ctx,
+		"SELECT COALESCE(SUM(amount), 0) FROM ledger WHERE at >= $1 AND owner = $2 AND ($3 = '' OR schedule = $3)",
+		since.UnixMicro(), owner, schedule).Scan(&spent)
+	return spent, err
 }

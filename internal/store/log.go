@@ -17,7 +17,7 @@ const (
 	eventPage = 256
 )
 
-func scanEvent(from row) (event.Event, error) {
+func scanEvent(from Row) (event.Event, error) {
 	var e event.Event
 	var at int64
 	var data []byte
@@ -27,13 +27,13 @@ func scanEvent(from row) (event.Event, error) {
 }
 
 // Encode gives a draft the form in which it is stored.
-func Encode(task string, seq int64, draft event.Draft) (event.Event, error) {
+func (s *Store) Encode(task string, seq int64, draft event.Draft) (event.Event, error) {
 	data, err := json.Marshal(draft.Body)
 	if err != nil {
 		return event.Event{}, fmt.Errorf("encode a %s event: %w", draft.Body.Type(), err)
 	}
 	return event.Event{
-		Task: task, Seq: seq, Time: Now(), Agent: draft.Agent,
+		Task: task, Seq: seq, Time: s.Now(), Agent: draft.Agent,
 		Type: draft.Body.Type(), Version: event.Version, Data: data,
 	}, nil
 }
@@ -47,7 +47,7 @@ func (tx Tx) insert(ctx context.Context, statement, owner string, e event.Event)
 func (s *Store) Events(ctx context.Context, task string, after, through int64, visit func(event.Event) error) error {
 	for after < through {
 		last := min(after+eventPage, through)
-		page, err := collect(ctx, s.reader, scanEvent,
+		page, err := Collect(ctx, s.reader, scanEvent,
 			"SELECT "+eventColumns+" FROM events WHERE task = $1 AND seq > $2 AND seq <= $3 ORDER BY seq", task, after, last)
 		if err != nil {
 			return err
@@ -69,7 +69,7 @@ func (s *Store) Events(ctx context.Context, task string, after, through int64, v
 func (tx Tx) Post(ctx context.Context, task string, drafts ...event.Draft) error {
 	var owner string
 	err := tx.QueryRowContext(ctx, "UPDATE tasks SET status = $2, updated = $3 WHERE id = $1 RETURNING owner",
-		task, event.Running, Now().UnixMicro()).Scan(&owner)
+		task, event.Running, tx.Now().UnixMicro()).Scan(&owner)
 	if err != nil {
 		return notFound(err)
 	}
@@ -79,7 +79,7 @@ func (tx Tx) Post(ctx context.Context, task string, drafts ...event.Draft) error
 	}
 	for _, draft := range drafts {
 		last++
-		e, err := Encode(task, last, draft)
+		e, err := tx.store.Encode(task, last, draft)
 		if err != nil {
 			return err
 		}
@@ -93,5 +93,17 @@ func (tx Tx) Post(ctx context.Context, task string, drafts ...event.Draft) error
 // Inbox returns what was posted to a task and not yet taken. Each event's Seq
 // is its place in the inbox.
 func (s *Store) Inbox(ctx context.Context, task string) ([]event.Event, error) {
-	return collect(ctx, s.reader, scanEvent, "SELECT "+eventColumns+" FROM inbox WHERE task = $1 ORDER BY seq", task)
+	return Collect(ctx, s.reader, scanEvent, "SELECT "+eventColumns+" FROM inbox WHERE task = $1 ORDER BY seq", task)
+}
+
+// CopyLog gives a new task the beginning of another's log.
+func (tx Tx) CopyLog(ctx context.Context, from, to string, through int64) error {
+	_, err := tx.ExecContext(ctx, `
+		INSERT INTO events (task, seq, owner, at, agent, type, version, data)
+		SELECT CAST($2 AS TEXT), seq, owner, at, agent, type, version, data FROM events WHERE task = $1 AND seq <= $3`,
+		from, to, through)
+	if err == nil {
+		_, err = tx.ExecContext(ctx, "UPDATE tasks SET seq = $2 WHERE id = $1", to, through)
+	}
+	return err
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"github.com/pressly/goose/v3"
 
@@ -21,8 +22,11 @@ var ErrNotFound = errors.New("not found")
 
 // Store is an open database.
 type Store struct {
-	writer *sql.DB
-	reader *sql.DB
+	cfg *config.Config
+	// timersChanged has a value when the first timer may be due at another time.
+	timersChanged chan struct{}
+	writer        *sql.DB
+	reader        *sql.DB
 	// postgres is nil on SQLite.
 	postgres *postgres
 	// prepared holds the statements of every step, by their text. Parsing them
@@ -41,6 +45,7 @@ func Open(ctx context.Context, cfg *config.Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	store.cfg, store.timersChanged = cfg, make(chan struct{}, 1)
 	if err := store.Migrating(ctx, func() error { return store.migrate(ctx, dialect) }); err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
@@ -89,12 +94,14 @@ func (s *Store) Close() error {
 // Tx is a transaction that writes.
 type Tx struct {
 	*sql.Tx
-	prepared map[string]*sql.Stmt
+	store *Store
+	// touchedTimers is set by whatever sets or clears a timer.
+	touchedTimers *bool
 }
 
 // ExecContext runs a statement, in its prepared form if it has one.
 func (tx Tx) ExecContext(ctx context.Context, statement string, args ...any) (sql.Result, error) {
-	if prepared := tx.prepared[statement]; prepared != nil {
+	if prepared := tx.store.prepared[statement]; prepared != nil {
 		return tx.StmtContext(ctx, prepared).ExecContext(ctx, args...)
 	}
 	return tx.Tx.ExecContext(ctx, statement, args...)
@@ -107,11 +114,24 @@ func (s *Store) Write(ctx context.Context, change func(Tx) error) error {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	if err := change(Tx{tx, s.prepared}); err != nil {
+	touchedTimers := false
+	if err := change(Tx{tx, s, &touchedTimers}); err != nil {
 		return err
+	}
+	if touchedTimers {
+		defer s.RingTimers()
 	}
 	return tx.Commit()
 }
+
+// Reader is for queries outside a transaction.
+func (s *Store) Reader() *sql.DB { return s.reader }
+
+// Now is the time as it reads back from the store.
+func (s *Store) Now() time.Time { return s.cfg.Now() }
+
+// Now is the store's time.
+func (tx Tx) Now() time.Time { return tx.store.Now() }
 
 // changed runs a statement and reports whether it touched a row.
 func (tx Tx) changed(ctx context.Context, statement string, args ...any) (bool, error) {
@@ -123,13 +143,16 @@ func (tx Tx) changed(ctx context.Context, statement string, args ...any) (bool, 
 	return rows > 0, err
 }
 
-type querier interface {
+// Querier is a Tx or the Reader.
+type Querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
-type row interface{ Scan(into ...any) error }
+// Row is one row of a result.
+type Row interface{ Scan(into ...any) error }
 
-func collect[T any](ctx context.Context, from querier, scan func(row) (T, error), query string, args ...any) ([]T, error) {
+// Collect scans every row of a query.
+func Collect[T any](ctx context.Context, from Querier, scan func(Row) (T, error), query string, args ...any) ([]T, error) {
 	rows, err := from.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err

@@ -41,15 +41,15 @@ func write(t *testing.T, db *store.Store, change func(store.Tx) error) {
 
 func claimNew(t *testing.T, db *store.Store, id string) store.Claim {
 	t.Helper()
-	write(t, db, func(tx store.Tx) error { return tx.CreateTask(t.Context(), id, "ada", "a goal") })
+	write(t, db, func(tx store.Tx) error { return tx.CreateTask(t.Context(), id, "ada", "a goal", "") })
 	return must(db.Claim(t.Context(), id, "node"))
 }
 
-func messages(task string, after int64, texts ...string) store.Batch {
+func messages(db *store.Store, task string, after int64, texts ...string) store.Batch {
 	batch := store.Batch{Seq: after}
 	for _, text := range texts {
 		batch.Seq++
-		batch.Events = append(batch.Events, must(store.Encode(task, batch.Seq, event.Draft{Agent: event.Main, Body: event.Message{Text: text}})))
+		batch.Events = append(batch.Events, must(db.Encode(task, batch.Seq, event.Draft{Agent: event.Main, Body: event.Message{Text: text}})))
 	}
 	return batch
 }
@@ -61,7 +61,7 @@ var behaviours = map[string]func(*testing.T, *config.Config){
 		for i := range texts {
 			texts[i] = strings.Repeat("é\x00'", i%5)
 		}
-		must(db.Append(t.Context(), claimNew(t, db, "a1"), messages("a1", 0, texts...)))
+		must(db.Append(t.Context(), claimNew(t, db, "a1"), messages(db, "a1", 0, texts...)))
 		db.Close()
 		next := int64(2)
 		err := open(t, cfg).Events(t.Context(), "a1", 1, 600, func(e event.Event) error {
@@ -79,7 +79,7 @@ var behaviours = map[string]func(*testing.T, *config.Config){
 		db := open(t, cfg)
 		old := claimNew(t, db, "a1")
 		must(db.Claim(t.Context(), "a1", "node"))
-		if _, err := db.Append(t.Context(), old, messages("a1", 0, "late")); !errors.Is(err, store.ErrClaimLost) {
+		if _, err := db.Append(t.Context(), old, messages(db, "a1", 0, "late")); !errors.Is(err, store.ErrClaimLost) {
 			t.Fatalf("got %v", err)
 		}
 		if task := must(db.FindTask(t.Context(), "ada", "a1")); task.Seq != 0 {
@@ -110,7 +110,7 @@ var behaviours = map[string]func(*testing.T, *config.Config){
 		if claim.Deaths != 2 {
 			t.Fatalf("%d deaths", claim.Deaths)
 		}
-		must(db.Append(t.Context(), claim, messages("a1", 0, "progress")))
+		must(db.Append(t.Context(), claim, messages(db, "a1", 0, "progress")))
 		if claim = must(db.Claim(t.Context(), "a1", "node")); claim.Deaths != 0 {
 			t.Fatalf("%d deaths after progress", claim.Deaths)
 		}
@@ -154,20 +154,22 @@ var behaviours = map[string]func(*testing.T, *config.Config){
 	},
 	"deleting takes the log, requests and timer": func(t *testing.T, cfg *config.Config) {
 		db := open(t, cfg)
-		batch := messages("a1", 0, "a private remark")
+		batch := messages(db, "a1", 0, "a private remark")
 		batch.Opened = []event.RequestOpened{{ID: "r1", Kind: event.Stuck}}
 		batch.Release = &store.Release{Status: event.Waiting, WakeAt: time.Now().Add(time.Hour)}
 		must(db.Append(t.Context(), claimNew(t, db, "a1"), batch))
-		if task, _, err := db.NextTimer(t.Context()); task != "a1" {
-			t.Fatalf("no timer: %v", err)
+		if timers := must(db.Timers(t.Context(), 5)); len(timers) != 1 || timers[0].Key != "a1" {
+			t.Fatalf("the timers are %v", timers)
 		}
 		if err := db.DeleteTask(t.Context(), "a1"); err != nil {
 			t.Fatal(err)
 		}
-		_, _, timerErr := db.NextTimer(t.Context())
+		if timers := must(db.Timers(t.Context(), 5)); len(timers) != 0 {
+			t.Errorf("left: %v", timers)
+		}
 		_, requestErr := db.FindRequest(t.Context(), "ada", "r1")
 		logErr := db.Events(t.Context(), "a1", 0, 1, func(event.Event) error { return nil })
-		for _, err := range []error{timerErr, requestErr, logErr} {
+		for _, err := range []error{requestErr, logErr} {
 			if !errors.Is(err, store.ErrNotFound) {
 				t.Errorf("something is left: %v", err)
 			}

@@ -5,31 +5,57 @@ import (
 	"time"
 )
 
-// wakeTimer is the kind of timer whose key is the task that it wakes.
-const wakeTimer = "wake"
+// WakeTimer is the kind of timer whose key is the task that it wakes.
+const WakeTimer = "wake"
 
-func (tx Tx) setTimer(ctx context.Context, task Task, due time.Time) error {
+// Timer is something to be done at a time. A kind has one for each key.
+type Timer struct {
+	Kind  string
+	Key   string
+	Owner string
+	Due   time.Time
+}
+
+// SetTimer sets a timer, or moves the one with the same kind and key.
+func (tx Tx) SetTimer(ctx context.Context, timer Timer) error {
+	*tx.touchedTimers = true
 	_, err := tx.ExecContext(ctx, `
 		INSERT INTO timers (kind, key, owner, due) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (kind, key) DO UPDATE SET due = excluded.due`,
-		wakeTimer, task.ID, task.Owner, due.UnixMicro())
+		timer.Kind, timer.Key, timer.Owner, timer.Due.UnixMicro())
 	return err
 }
 
-func (tx Tx) clearTimer(ctx context.Context, task string) error {
-	_, err := tx.ExecContext(ctx, "DELETE FROM timers WHERE kind = $1 AND key = $2", wakeTimer, task)
+// ClearTimer removes a timer, if it is set.
+func (tx Tx) ClearTimer(ctx context.Context, kind, key string) error {
+	_, err := tx.ExecContext(ctx, "DELETE FROM timers WHERE kind = $1 AND key = $2", kind, key)
 	return err
 }
 
-// NextTimer returns the task whose timer is due first, and when. It returns
-// ErrNotFound if none is set.
-func (s *Store) NextTimer(ctx context.Context) (task string, due time.Time, err error) {
-	var micros int64
-	err = s.reader.QueryRowContext(ctx, "SELECT key, due FROM timers WHERE kind = $1 ORDER BY due LIMIT 1", wakeTimer).Scan(&task, &micros)
-	return task, timeOf(micros), notFound(err)
+// TakeTimer clears a timer unless it has been moved, and reports whether it did.
+func (tx Tx) TakeTimer(ctx context.Context, timer Timer) (bool, error) {
+	return tx.changed(ctx, "DELETE FROM timers WHERE kind = $1 AND key = $2 AND due = $3", timer.Kind, timer.Key, timer.Due.UnixMicro())
 }
 
-// TakeTimer clears a task's timer if it is due, and reports whether it was.
-func (tx Tx) TakeTimer(ctx context.Context, task string) (bool, error) {
-	return tx.changed(ctx, "DELETE FROM timers WHERE kind = $1 AND key = $2 AND due <= $3", wakeTimer, task, Now().UnixMicro())
+// Timers returns the timers that are due first.
+func (s *Store) Timers(ctx context.Context, limit int) ([]Timer, error) {
+	scan := func(from Row) (Timer, error) {
+		var timer Timer
+		var due int64
+		err := from.Scan(&timer.Kind, &timer.Key, &timer.Owner, &due)
+		timer.Due = timeOf(due)
+		return timer, err
+	}
+	return Collect(ctx, s.reader, scan, "SELECT kind, key, owner, due FROM timers ORDER BY due LIMIT $1", limit)
 }
+
+// RingTimers has the timers looked at again, as after a change of the clock.
+func (s *Store) RingTimers() {
+	select {
+	case s.timersChanged <- struct{}{}:
+	default:
+	}
+}
+
+// TimersChanged has one receiver, which RingTimers wakes.
+func (s *Store) TimersChanged() <-chan struct{} { return s.timersChanged }

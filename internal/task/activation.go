@@ -39,6 +39,11 @@ func (s *Service) drive(ctx context.Context, claim store.Claim, mail <-chan stru
 	a.journal = &journal{
 		db: s.db, claim: claim, feed: &s.feed, abort: abort, state: folded,
 		budget: policy.NewBudget(store.Dollars(folded.options.BudgetUSD), claim.Spent),
+		observe: func(tx store.Tx, options event.Options, events []event.Event) error {
+			row := claim.Task
+			row.Spent = a.budget.Spent()
+			return s.observe(context.WithoutCancel(ctx), tx, row, options, events)
+		},
 	}
 	if claim.Deaths >= maxDeaths {
 		a.hold(event.RequestOpened{Kind: event.Stuck, Summary: fmt.Sprintf(
@@ -72,9 +77,11 @@ func (a *activation) supervise(ctx context.Context, mail <-chan struct{}) error 
 		}
 		a.obey()
 		if err := a.startAgents(ctx); err != nil {
-			a.stopTurn(event.TaskEnded{Status: event.Failed, Reason: err.Error()})
+			if a.checkRoom() == nil {
+				a.stopTurn(event.TaskEnded{Status: event.Failed, Reason: err.Error()})
+			}
 		}
-		if len(a.crew.running) == 0 {
+		if len(a.crew.running) == 0 && !a.mustStop() {
 			if released, err := a.rest(); released || err != nil {
 				return err
 			}
@@ -88,76 +95,17 @@ func (a *activation) supervise(ctx context.Context, mail <-chan struct{}) error 
 		case exit := <-a.crew.exits:
 			a.retire(exit)
 		case <-a.crew.changed:
-		case <-after(a.nextAlarm()):
+		case <-a.after(a.nextAlarm()):
 		case <-ctx.Done():
 		}
 	}
 	return context.Cause(ctx)
 }
 
-func after(due time.Time) <-chan time.Time {
-	if due.IsZero() {
-		return nil
-	}
-	return time.After(time.Until(due))
-}
-
-// obey acts on what the user and the clock demand.
-func (a *activation) obey() {
-	var ending *event.TaskEnded
-	var paused bool
-	a.locked(func(s *state) {
-		ending, paused = s.stopping, s.paused
-		if ending == nil && passed(s.deadline()) {
-			limit := time.Duration(s.options.TimeoutSeconds * float64(time.Second))
-			ending = &event.TaskEnded{Status: event.Partial, Reason: fmt.Sprintf("The task reached its time limit of %s. Resume it to go on.", limit)}
-		}
-		if held := s.held(); held != nil && !paused && passed(held.Until) {
-			a.withdraw(func(r *request) bool { return r == held })
-			a.crew.stir()
-		}
-		if passed(a.alarm) {
-			a.alarm = time.Time{}
-			a.crew.stir()
-		}
-	})
-	if ending != nil {
-		a.stopTurn(*ending)
-	} else if paused {
-		a.halt()
-	}
-}
-
-func passed(due time.Time) bool { return !due.IsZero() && !time.Now().Before(due) }
-
-// deadline is when the task's time limit ends it, or zero.
-func (s *state) deadline() time.Time {
-	if s.options.TimeoutSeconds == 0 || s.paused || s.ended != nil {
-		return time.Time{}
-	}
-	return s.since.Add(time.Duration(s.options.TimeoutSeconds * float64(time.Second)))
-}
-
-// nextAlarm is the first time at which obey has something to do, or zero.
-func (a *activation) nextAlarm() (next time.Time) {
-	a.locked(func(s *state) {
-		if s.paused || s.ended != nil {
-			return
-		}
-		next = earlier(s.deadline(), a.alarm)
-		if held := s.held(); held != nil {
-			next = earlier(next, held.Until)
-		}
-	})
-	return next
-}
-
-// earlier takes the zero time for never.
-func earlier(x, y time.Time) time.Time {
-	if x.IsZero() || !y.IsZero() && y.Before(x) {
-		return y
-	}
-	return x
+// mustStop reports whether an ending has been called for since obey last looked.
+func (a *activation) mustStop() (must bool) {
+	a.locked(func(s *state) { must = s.stopping != nil })
+	return must
 }
 
 // rest gives up the claim, unless the inbox has something new.

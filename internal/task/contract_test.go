@@ -32,13 +32,13 @@ func TestAnApprovalSurvivesARestartAndIsUsedOnce(t *testing.T) {
 	id := w.create(task.Spec{})
 	first := w.asked(id, event.Approval)
 	contains(t, first.Content, "Dear Ann")
-	if _, err := w.Settle(t.Context(), "bob", first.ID, event.Approved, ""); !errors.Is(err, task.ErrNotFound) {
+	if _, err := w.Settle(t.Context(), "bob", event.RequestSettled{ID: first.ID, Decision: event.Approved}); !errors.Is(err, task.ErrNotFound) {
 		t.Fatalf("another owner: %v", err)
 	}
 	w.restart()
 	w.settle(first, event.Approved, "")
 	second := w.asked(id, event.Approval)
-	_, err := w.Settle(t.Context(), owner, first.ID, event.Approved, "")
+	_, err := w.Settle(t.Context(), owner, event.RequestSettled{ID: first.ID, Decision: event.Approved})
 	if _, refused := errors.AsType[*task.ConflictError](err); !refused {
 		t.Fatalf("approved twice: %v", err)
 	}
@@ -116,7 +116,7 @@ func TestASubagentsRequestReachesTheUserAndClearsOnCancel(t *testing.T) {
 	w.restart()
 	w.ok(w.Cancel(t.Context(), owner, id))
 	result := w.rest(id, event.Cancelled)
-	_, err := w.Settle(t.Context(), owner, request.ID, event.Approved, "")
+	_, err := w.Settle(t.Context(), owner, event.RequestSettled{ID: request.ID, Decision: event.Approved})
 	if err == nil || len(result.Requests) > 0 || result.Agents[0].Status != event.Cancelled || sent.Load() > 0 {
 		t.Fatalf("%v, %+v", err, result)
 	}
@@ -186,7 +186,7 @@ func TestDenyingMoreBudgetEndsTheTurn(t *testing.T) {
 	w.worstUSD = 1
 	id := w.create(task.Spec{BudgetUSD: new(0.0)})
 	w.settle(w.asked(id, event.Budget), event.Denied, "")
-	contains(t, w.rest(id, event.Partial).Reason, "chose not to go on")
+	contains(t, w.rest(id, event.Partial).Reason, "Going on was denied")
 }
 
 func TestANotificationWakesAParkedTask(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 
 	"halley/internal/agent"
 	"halley/internal/event"
+	"halley/internal/llm"
 	"halley/internal/sandbox"
 	"halley/internal/store"
 )
@@ -19,9 +20,9 @@ func (s *Service) Send(ctx context.Context, owner, id, text string, uploads []Up
 		return err
 	}
 	if strings.TrimSpace(text) == "" && len(uploads) == 0 {
-		return &InputError{"The message is empty."}
+		return &InputError{Message: "The message is empty."}
 	}
-	if err := checkLength(text); err != nil {
+	if err := s.checkFits(ctx, row, text); err != nil {
 		return err
 	}
 	files, err := s.saveUploads(row.ID, uploads)
@@ -29,8 +30,30 @@ func (s *Service) Send(ctx context.Context, owner, id, text string, uploads []Up
 		return err
 	}
 	always := func(event.Status) bool { return true }
-	return s.tell(ctx, owner, row.ID, always, event.Message{From: event.FromUser, Text: text, Files: files})
+	return s.tell(ctx, owner, row.ID, always, s.maskMessage(ctx, owner, event.Message{From: event.FromUser, Text: text, Files: files}))
 }
+
+// checkFits refuses a message that would crowd the window for good, since no
+// compaction drops the user's words.
+func (s *Service) checkFits(ctx context.Context, row store.Task, text string) error {
+	const alwaysFits = 2000
+	if err := checkLength(text); err != nil || len(text) <= alwaysFits {
+		return err
+	}
+	folded, err := s.fold(ctx, row)
+	if err != nil {
+		return err
+	}
+	models, err := s.models.Chain(ctx, agent.Orchestrator.Role, folded.options.Model)
+	if err == nil && llm.EstimateText(text) > models[0].Context/2 {
+		return &InputError{Message: fmt.Sprintf("The message is too long for the window of %s. Put it in a file and attach that.", models[0].Name())}
+	}
+	return err
+}
+
+// Nudge has a task's waiting calls run again, because what they wait for may
+// have come.
+func (s *Service) Nudge(ctx context.Context, id string) error { return s.post(ctx, id, isOpen) }
 
 // Pause interrupts a task until it is resumed or sent a message.
 func (s *Service) Pause(ctx context.Context, owner, id string) error {
@@ -52,6 +75,11 @@ func (s *Service) Resume(ctx context.Context, owner, id string, resumed event.Ta
 
 // Cancel ends a task's agents and processes. Its files stay.
 func (s *Service) Cancel(ctx context.Context, owner, id string) error {
+	return s.Stop(ctx, owner, id, "")
+}
+
+// Stop is Cancel with a reason that is not the user's own wish.
+func (s *Service) Stop(ctx context.Context, owner, id, reason string) error {
 	row, err := s.find(ctx, owner, id)
 	if err != nil {
 		return err
@@ -59,7 +87,7 @@ func (s *Service) Cancel(ctx context.Context, owner, id string) error {
 	if row.Status.Ended() { // It may still have processes that it was asked to keep.
 		s.sandboxes.Kill(row.ID)
 	}
-	return s.tell(ctx, owner, row.ID, isOpen, event.TaskCancelled{})
+	return s.tell(ctx, owner, row.ID, isOpen, event.TaskCancelled{Reason: reason})
 }
 
 func (s *Service) tell(ctx context.Context, owner, id string, wanted func(event.Status) bool, body event.Body) error {
@@ -85,41 +113,4 @@ func (s *Service) Remove(ctx context.Context, owner, id string) error {
 		}
 		return s.db.DeleteTask(context.WithoutCancel(ctx), row.ID)
 	})
-}
-
-// Settle decides a request, at most once, and returns the task that goes on.
-func (s *Service) Settle(ctx context.Context, owner, id string, decision event.Decision, text string) (string, error) {
-	request, err := s.db.FindRequest(ctx, owner, typedID(id))
-	if err != nil {
-		return "", translated(err, id)
-	}
-	if err := checkDecision(request.Kind, decision, text); err != nil {
-		return "", err
-	}
-	err = s.engine.Wake(ctx, request.Task, func(tx store.Tx) error {
-		settled := event.RequestSettled{ID: request.ID, Decision: decision, Text: strings.TrimSpace(text)}
-		if err := tx.Post(ctx, request.Task, event.Draft{Agent: event.Main, Body: settled}); err != nil {
-			return err
-		}
-		wasOpen, err := tx.SettleRequest(ctx, request.ID)
-		if err == nil && !wasOpen {
-			return &ConflictError{fmt.Sprintf("Request %s is already settled.", request.ID)}
-		}
-		return err
-	})
-	return request.Task, translated(err, id)
-}
-
-func checkDecision(kind event.RequestKind, decision event.Decision, text string) error {
-	switch {
-	case decision != event.Approved && decision != event.Denied && decision != event.Answered:
-		return &InputError{"Approve, deny or answer the request."}
-	case decision == event.Approved && kind == event.Question:
-		return &InputError{"This request is a question. Answer it, or deny it."}
-	case decision == event.Answered && kind != event.Question && kind != event.Stuck:
-		return &InputError{"This request needs a yes or a no. Approve it, or deny it."}
-	case decision == event.Answered && strings.TrimSpace(text) == "":
-		return &InputError{"The answer is empty."}
-	}
-	return checkLength(text)
 }

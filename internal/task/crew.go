@@ -96,7 +96,12 @@ func (a *activation) startAgents(ctx context.Context) error {
 func (a *activation) newAgent(s *state, member *agentState) *agent.Agent {
 	built := &agent.Agent{
 		ID: member.id, Task: a.claim.ID, Host: host{a, member},
-		Capabilities: a.service.tools, Models: a.service.models,
+		Models: a.service.models,
+	}
+	for _, t := range a.service.tools {
+		if t.Offered == nil || t.Offered(s.options) {
+			built.Capabilities = append(built.Capabilities, t)
+		}
 	}
 	if member.id == event.Main {
 		built.Kind, built.Schema = agent.Orchestrator, s.options.Schema
@@ -115,6 +120,10 @@ func (a *activation) work(ctx context.Context, member *agent.Agent) *agent.Endin
 		return err
 	})
 	if ctx.Err() != nil || errors.Is(err, tool.ErrWaiting) {
+		return nil
+	}
+	// Whatever failed on a full disk deserves another try.
+	if err != nil && a.checkRoom() != nil {
 		return nil
 	}
 	if outage, ok := errors.AsType[*router.ExhaustedError](err); ok && !outage.Lasting {
@@ -152,7 +161,7 @@ func (a *activation) holdForOutage(outage *router.ExhaustedError) {
 	request := event.RequestOpened{Kind: event.Stuck, Summary: outage.Reason}
 	a.locked(func(s *state) {
 		if s.outages < maxOutageRetries && !outage.RetryAt.IsZero() {
-			request.Until = outage.RetryAt.UTC().Truncate(time.Millisecond)
+			request.Until = a.db.Now().Add(time.Until(outage.RetryAt))
 		}
 	})
 	a.hold(request)
@@ -168,11 +177,15 @@ func (a *activation) retire(exit exit) {
 	}
 }
 
-// halt interrupts every agent and waits for them. The log lets each go on later.
-func (a *activation) halt() {
+func (a *activation) interrupt() {
 	for _, cancel := range a.crew.running {
 		cancel()
 	}
+}
+
+// halt interrupts every agent and waits for them. The log lets each go on later.
+func (a *activation) halt() {
+	a.interrupt()
 	for len(a.crew.running) > 0 {
 		delete(a.crew.running, (<-a.crew.exits).id)
 	}

@@ -7,11 +7,10 @@ import (
 	"strings"
 
 	"halley/internal/event"
+	"halley/internal/history"
 	"halley/internal/policy"
 	"halley/internal/tool"
 )
-
-var errReadOnly = errors.New("Not done: the user has made this task read-only, so nothing may be sent or changed outside the workspace.")
 
 // Cause implements tool.Runtime. The intent is on disk before anything is sent,
 // and an intent is never acted on twice.
@@ -19,7 +18,7 @@ func (r *runtime) Cause(ctx context.Context, key string, action tool.Action, sen
 	if r.intended(key) {
 		return r.outcome(key)
 	}
-	approval, err := r.consent(key, action)
+	approval, err := r.consent(ctx, key, action, false)
 	if err != nil {
 		return "", err
 	}
@@ -38,6 +37,7 @@ func (r *runtime) Cause(ctx context.Context, key string, action tool.Action, sen
 	if err != nil {
 		finished.Result, finished.Failed = err.Error(), true
 	}
+	finished.Result = r.service.mask(ctx, r.claim.Owner, finished.Result)
 	r.host.Record(finished)
 	return r.outcome(key)
 }
@@ -47,27 +47,39 @@ func (r *runtime) intended(key string) (intended bool) {
 	return intended
 }
 
-// consent returns the approval that an action needs, or "" if a grant covers it.
-func (r *runtime) consent(key string, action tool.Action) (approval string, err error) {
-	switch r.verdict(tool.External) {
-	case policy.Allow:
-		return "", nil
-	case policy.Refuse:
-		return "", errReadOnly
+// Pass implements tool.Runtime.
+func (r *runtime) Pass(ctx context.Context, action tool.Action, send func(context.Context) (string, error)) error {
+	switch verdict, err := r.decide(ctx, action); {
+	case err != nil:
+		return err
+	case verdict == policy.Refuse:
+		return tool.ErrReadOnly
+	case verdict == policy.Ask:
+		return tool.ErrNeedsConsent
 	}
-	settled, err := r.request("approve:"+key, event.RequestOpened{Kind: event.Approval, Summary: action.Summary, Content: action.Content})
+	var key string
+	r.locked(func(s *state) {
+		if !r.returned {
+			key = fmt.Sprint("pass:", len(s.call(r.call).effects))
+			r.add(r.member.id, event.EffectIntended{Call: r.call, Key: key, Summary: action.Summary})
+		}
+	})
+	if key != "" {
+		if err := r.sync(); err != nil {
+			return err
+		}
+	}
+	result, err := send(ctx)
+	finished := event.EffectFinished{Call: r.call, Key: key, Result: result}
 	if err != nil {
-		return "", err
+		finished.Result, finished.Failed = "outcome unknown: "+err.Error(), true
 	}
-	if settled.Decision != event.Approved {
-		return "", errors.New("Not done: the user did not approve it." + remark(settled))
-	}
-	return settled.ID, nil
-}
-
-func (r *runtime) verdict(effect tool.Effect) (verdict policy.Verdict) {
-	r.locked(func(s *state) { verdict = policy.Decide(s.options, r.tool, effect) })
-	return verdict
+	r.locked(func(*state) {
+		if key != "" && !r.returned && (err == nil || ctx.Err() == nil) {
+			r.add(r.member.id, finished)
+		}
+	})
+	return err
 }
 
 func remark(settled event.RequestSettled) string {
@@ -116,7 +128,7 @@ func sentSoFar(call *callState) string {
 	for _, effect := range call.effects {
 		result := "outcome unknown"
 		if effect.finished != nil {
-			result = effect.finished.Result
+			result = history.Shorten(effect.finished.Result, 1000, "…")
 		}
 		fmt.Fprintf(&text, "\nIt had sent: %s (%s)", effect.Summary, result)
 	}

@@ -27,12 +27,17 @@ func (a *activation) conclude(ending agent.Ending) {
 // stopTurn ends whatever still runs, and leaves the log so that a later turn
 // can build on it: every call has a result, and no request is open.
 func (a *activation) stopTurn(ended event.TaskEnded) {
-	a.halt()
 	if ended.Status == event.Cancelled {
+		// The sandbox goes first, so that no agent waits for a command to end politely.
+		a.interrupt()
 		a.service.sandboxes.Kill(a.claim.ID)
 	}
+	a.halt()
 	if a.openWorkspace() == nil {
 		ended.Files = host{activation: a}.Files("outputs")
+	}
+	if isAnswer(ended.Status) {
+		a.takeCheckpoint(&ended)
 	}
 	a.locked(func(s *state) {
 		a.withdraw(func(*request) bool { return true })

@@ -16,11 +16,13 @@ func (h host) Execute(ctx context.Context, call history.Call, bound tool.Bound, 
 		return err
 	}
 	r := &runtime{host: h, call: call.ID, tool: call.Name, collected: map[*agentState]bool{}}
+	h.locked(func(s *state) { r.options = s.options })
 	var result tool.Result
 	err := guarded(func() (err error) {
 		result, err = r.run(ctx, call, bound)
 		return err
 	})
+	h.locked(func(*state) { r.returned = true })
 	if errors.Is(err, tool.ErrWaiting) || err != nil && ctx.Err() != nil {
 		return err
 	}
@@ -30,16 +32,16 @@ func (h host) Execute(ctx context.Context, call history.Call, bound tool.Bound, 
 	if err != nil {
 		result = tool.Result{Text: err.Error(), Failed: true}
 	}
-	return guarded(func() error { return r.finish(result, resultBytes) })
+	return guarded(func() error { return r.finish(ctx, result, resultBytes) })
 }
 
 func (r *runtime) run(ctx context.Context, call history.Call, bound tool.Bound) (tool.Result, error) {
-	handle := &tool.Call{ID: call.ID, Task: r.claim.ID, Owner: r.claim.Owner, Agent: r.member.id, Runtime: r}
+	handle := &tool.Call{ID: call.ID, Task: r.claim.ID, Owner: r.claim.Owner, Agent: r.member.id, Options: r.options, Runtime: r}
 	run := func(ctx context.Context) (tool.Result, error) { return bound.Run(ctx, handle) }
-	switch verdict := r.verdict(bound.Effect); {
+	switch verdict := policy.Admit(r.options.Mode, bound.Effect); {
 	case verdict == policy.Refuse:
-		return tool.Result{}, errReadOnly
-	case bound.Effect == tool.External:
+		return tool.Result{}, tool.ErrReadOnly
+	case verdict == policy.Ask:
 		return r.runExternal(ctx, call, run)
 	case bound.Effect == tool.Local:
 		return r.runLocal(ctx, run)
@@ -48,14 +50,18 @@ func (r *runtime) run(ctx context.Context, call history.Call, bound tool.Bound) 
 }
 
 // runLocal records the start first, so that a crash cannot run the call twice.
+// One that has waited or recorded progress is called again, and goes on by its keys.
 func (r *runtime) runLocal(ctx context.Context, run func(context.Context) (tool.Result, error)) (tool.Result, error) {
-	wasRunning := false
+	var started, resumable bool
 	r.locked(func(s *state) {
-		if wasRunning = s.call(r.call).running; !wasRunning {
+		if started, resumable = s.call(r.call).started, s.call(r.call).resumable; !started {
 			r.add(r.member.id, event.CallStarted{Call: r.call})
 		}
 	})
-	if wasRunning {
+	if started && resumable {
+		return run(ctx)
+	}
+	if started {
 		return r.interrupted()
 	}
 	if err := r.sync(); err != nil {

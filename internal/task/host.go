@@ -1,11 +1,15 @@
 package task
 
 import (
+	"context"
+	"time"
+
 	"halley/internal/agent"
 	"halley/internal/event"
 	"halley/internal/history"
 	"halley/internal/llm"
 	"halley/internal/router"
+	"halley/internal/tool"
 )
 
 // host is an activation as one agent sees it. It implements agent.Host.
@@ -18,6 +22,20 @@ func (h host) Conversation() (talk history.Conversation) {
 	h.locked(func(*state) { talk = h.member.talk })
 	return talk
 }
+
+func (h host) Ready(ctx context.Context) error {
+	if err := h.checkRoom(); err != nil || h.service.secrets == nil {
+		return err
+	}
+	// No model is shown anything that could not be searched for secrets.
+	if _, err := h.service.secrets.Mask(ctx, h.claim.Owner, " "); err != nil && ctx.Err() == nil {
+		h.hold(event.RequestOpened{Kind: event.Stuck, Summary: err.Error(), Until: h.db.Now().Add(vaultPoll)})
+		return tool.ErrWaiting
+	}
+	return nil
+}
+
+func (h host) Now() time.Time { return h.db.Now().Local() }
 
 func (h host) Pin() (model string) {
 	h.locked(func(s *state) { model = s.options.Model })

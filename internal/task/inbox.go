@@ -7,6 +7,13 @@ import (
 	"halley/internal/store"
 )
 
+const (
+	forkNote = "The task was forked here. The workspace is as it was at your last answer. Running processes, installed packages, " +
+		"approvals and grants are gone, and shared folders and the repository are now plain copies."
+	restoreNote = "The task was restored from a backup. Work done after the backup is lost, but what it sent stays sent: " +
+		"check before you send anything again."
+)
+
 // takeInbox appends what was posted to the task, in order.
 func (a *activation) takeInbox(ctx context.Context) error {
 	// What was taken before must have left the inbox.
@@ -32,8 +39,9 @@ func (a *activation) takeInbox(ctx context.Context) error {
 		if stopping != nil {
 			a.stopTurn(*stopping)
 		}
-		a.crew.stir()
 	}
+	// Even a wake that posts nothing says that a waiting call may go on.
+	a.crew.stir()
 	return nil
 }
 
@@ -59,6 +67,12 @@ func (a *activation) admit(s *state, agent string, body event.Body) {
 		if asked.holdsTask() && body.Decision != event.Denied && body.Text != "" {
 			a.add(event.Main, event.Message{From: event.FromUser, Text: body.Text})
 		}
+	case event.TaskForked:
+		a.add(agent, body, event.Message{From: event.FromHalley, Text: forkNote})
+	case event.TaskRestored:
+		if s.ended == nil {
+			a.add(agent, body, event.Message{From: event.FromHalley, Text: restoreNote})
+		}
 	default:
 		if s.ended == nil {
 			a.add(agent, body)
@@ -74,8 +88,8 @@ func (a *activation) admitResumed(s *state, resumed event.TaskResumed) {
 	if ended == nil && !s.paused && s.held() == nil && resumed == (event.TaskResumed{}) {
 		return
 	}
-	a.withdraw((*request).holdsTask)
 	a.add(event.Main, resumed)
+	a.withdraw((*request).holdsTask)
 	if ended != nil && s.main().talk.Answered() {
 		a.add(event.Main, event.Message{From: event.FromHalley, Text: "The user asks you to go on and finish the task. It had ended for this reason: " + ended.Reason})
 	}

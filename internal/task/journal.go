@@ -17,10 +17,12 @@ const flushDelay = 10 * time.Millisecond
 // journal is an activation's hold on the log: the state so far, and the events
 // on their way to the store.
 type journal struct {
-	db     *store.Store
-	claim  store.Claim
-	feed   *feed
-	budget *policy.Budget
+	db    *store.Store
+	claim store.Claim
+	feed  *feed
+	// observe is run in the transaction of each batch.
+	observe func(store.Tx, event.Options, []event.Event) error
+	budget  *policy.Budget
 	// abort ends the activation, once nothing more can be stored.
 	abort context.CancelCauseFunc
 
@@ -49,7 +51,7 @@ func (j *journal) add(agent string, bodies ...event.Body) {
 			continue
 		}
 		// The state takes the stored form, so that it is the same after a restart.
-		e, err := store.Encode(j.claim.ID, j.state.seq+1, event.Draft{Agent: agent, Body: body})
+		e, err := j.db.Encode(j.claim.ID, j.state.seq+1, event.Draft{Agent: agent, Body: body})
 		if err == nil {
 			err = j.state.apply(e)
 		}
@@ -104,6 +106,8 @@ func (j *journal) flush(release *store.Release) (released bool, err error) {
 	j.locked(func(s *state) {
 		batch, j.pending, err = j.pending, store.Batch{}, j.broken
 		batch.Seq, batch.Spent, batch.Release = s.seq, j.budget.Spent(), release
+		options := s.options
+		batch.Also = func(tx store.Tx) error { return j.observe(tx, options, batch.Events) }
 		if j.timer != nil {
 			j.timer.Stop()
 			j.timer = nil

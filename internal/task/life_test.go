@@ -141,7 +141,7 @@ func (laterEvent) Type() string { return "from.the.future" }
 func TestATaskOfANewerVersionIsLeftAlone(t *testing.T) {
 	w, id, db := interruptedTask(t)
 	claim := must(db.Claim(t.Context(), id, "a newer server"))
-	later := must(store.Encode(id, claim.Seq+1, event.Draft{Agent: event.Main, Body: laterEvent{}}))
+	later := must(db.Encode(id, claim.Seq+1, event.Draft{Agent: event.Main, Body: laterEvent{}}))
 	must(db.Append(t.Context(), claim, store.Batch{Events: []event.Event{later}, Seq: later.Seq}))
 	w.ok(db.Close())
 	w.start()

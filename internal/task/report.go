@@ -49,20 +49,21 @@ func (s *Service) Get(ctx context.Context, owner, id string) (Result, error) {
 func (s *state) result(row store.Task) Result {
 	result := Result{
 		Summary: summaryOf(row), CostEstimated: s.estimated, BudgetUSD: s.options.BudgetUSD, Seq: s.seq,
+		Turns: len(s.answers), Schedule: row.Schedule,
 		Files: []string{}, Sources: []Source{}, Requests: []Request{}, Agents: []Subagent{},
 		Plan: append([]event.PlanItem{}, s.main().talk.Plan...),
 	}
 	if s.ended != nil && row.Status.Ended() {
 		result.Answer, result.Reason, result.Files = s.ended.Answer, s.ended.Reason, append(result.Files, s.ended.Files...)
 	} else if s.parked != nil && row.Status == event.Waiting {
-		result.Reason = s.parked.Reason
+		result.Reason, result.Until = s.parked.Reason, s.parked.Until
 	}
 	result.Citations = citations(result.Answer, len(s.sources))
 	for _, source := range s.sources {
 		result.Sources = append(result.Sources, Source{ID: source.ID, URL: source.URL, Title: source.Title})
 	}
 	for _, open := range s.open {
-		result.Requests = append(result.Requests, Request{ID: open.ID, Kind: open.Kind, Summary: open.Summary, Content: open.Content, Options: open.Options})
+		result.Requests = append(result.Requests, requestOf(row.ID, open.RequestOpened))
 	}
 	for _, subagent := range s.subagents {
 		status := row.Status

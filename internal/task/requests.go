@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"halley/internal/event"
+	"halley/internal/store"
 	"halley/internal/tool"
 )
 
@@ -12,10 +13,24 @@ import (
 func (a *activation) hold(request event.RequestOpened) {
 	a.locked(func(s *state) {
 		if s.held() == nil {
-			request.ID = newID()
-			a.add(event.Main, request)
+			a.open(s, event.Main, request)
 		}
 	})
+}
+
+// open puts a request before the user, or meets it as they said beforehand. It
+// needs the lock.
+func (a *activation) open(s *state, agent string, request event.RequestOpened) {
+	request.ID = store.NewID()
+	a.add(agent, request)
+	if s.options.OnRequest == event.DenyOnRequest {
+		settled := event.RequestSettled{ID: request.ID, Decision: event.Denied, Text: "No one can be asked in this task. Do what you can without it."}
+		if request.Kind == event.Outcome { // A denial would say that it did not take place.
+			settled = event.RequestSettled{ID: request.ID, Decision: event.Withdrawn}
+		}
+		a.add(agent, settled)
+	}
+	a.crew.notify()
 }
 
 // withdraw closes the open requests that match. It needs the lock.
@@ -23,6 +38,7 @@ func (a *activation) withdraw(matches func(*request) bool) {
 	for _, open := range slices.Clone(a.state.open) {
 		if matches(open) {
 			a.add(open.agent, event.RequestSettled{ID: open.ID, Decision: event.Withdrawn})
+			a.crew.stir() // Like requests may have waited behind it.
 		}
 	}
 }
@@ -38,8 +54,11 @@ func (r *runtime) request(key string, asked event.RequestOpened) (event.RequestS
 			return
 		}
 		r.withdraw(func(open *request) bool { return open == before })
-		asked.ID, asked.Call, asked.Key = newID(), r.call, key
-		r.add(r.member.id, asked)
+		if !r.join(s, key, asked) {
+			asked.Call, asked.Key = r.call, key
+			r.open(s, r.member.id, asked)
+			settled = s.call(r.call).requests[key].settled
+		}
 	})
 	if settled == nil {
 		return event.RequestSettled{}, tool.ErrWaiting
@@ -52,7 +71,16 @@ func storedText(text string) string { return string([]rune(text)) }
 
 // Ask implements tool.Runtime.
 func (r *runtime) Ask(_ context.Context, key string, question tool.Question) (tool.Answer, error) {
-	settled, err := r.request("ask:"+key, event.RequestOpened{Kind: event.Question, Summary: question.Text, Options: question.Options})
+	asked := event.RequestOpened{Kind: event.Question, Summary: question.Text, Options: question.Options, Secret: question.Secret}
+	if question.Confirm {
+		asked.Kind = event.Approval
+	}
+	if question.Secret != nil {
+		if err := r.service.secrets.Check(*question.Secret); err != nil {
+			return tool.Answer{}, err
+		}
+	}
+	settled, err := r.request("ask:"+key, asked)
 	declined := settled.Decision == event.Denied || settled.Decision == event.Withdrawn
 	return tool.Answer{Declined: declined, Text: settled.Text}, err
 }

@@ -2,6 +2,7 @@ package task
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,7 +16,9 @@ import (
 const maxDiffBytes = 100_000
 
 // finish stores a result's large parts and then records it.
-func (r *runtime) finish(result tool.Result, limit int) error {
+func (r *runtime) finish(ctx context.Context, result tool.Result, limit int) error {
+	mask := func(text string) string { return r.service.mask(ctx, r.claim.Owner, text) }
+	result.Text, result.Diff = mask(result.Text), mask(result.Diff)
 	finished := event.CallFinished{
 		Call: r.call, Tool: r.tool, Failed: result.Failed, Text: r.cut(result, limit),
 		Diff: history.Shorten(result.Diff, maxDiffBytes, "\n[…]\n"),
@@ -25,11 +28,11 @@ func (r *runtime) finish(result tool.Result, limit int) error {
 	}
 	sources := make([]event.SourceAdded, len(result.Sources))
 	for i, source := range result.Sources {
-		blob, err := r.blobs.Put([]byte(source.Text))
+		blob, err := r.blobs.Put([]byte(mask(source.Text)))
 		if err != nil {
 			return fmt.Errorf("A source could not be stored: %w", err)
 		}
-		sources[i] = event.SourceAdded{URL: source.URL, Title: source.Title, Retrieved: source.Retrieved.UTC(), Blob: blob}
+		sources[i] = event.SourceAdded{URL: mask(source.URL), Title: mask(source.Title), Retrieved: source.Retrieved.UTC(), Blob: blob}
 	}
 	r.locked(func(s *state) {
 		var numbers strings.Builder

@@ -14,10 +14,12 @@ import (
 // tool.Runtime.
 type runtime struct {
 	host
-	call string
-	tool string
-	// collected holds the workers whose reports the call has been given. It
-	// needs the lock.
+	call    string
+	tool    string
+	options event.Options
+	// collected holds the workers whose reports the call has been given, and
+	// returned is set when this run is over. They need the lock.
+	returned  bool
 	collected map[*agentState]bool
 }
 
@@ -25,14 +27,16 @@ func (r *runtime) Show(text string) { r.show(Live{Kind: "output", Call: r.call, 
 
 // Notify goes by the inbox, since the activation may have ended by now.
 func (r *runtime) Notify(ctx context.Context, text string) error {
-	message := event.Draft{Agent: r.member.id, Body: event.Message{From: event.FromHalley, Text: text}}
+	message := event.Draft{Agent: r.member.id, Body: event.Message{From: event.FromHalley, Text: r.service.mask(ctx, r.claim.Owner, text)}}
 	return r.service.post(ctx, r.claim.ID, isOpen, message)
 }
+
+func (r *runtime) Tell(text string) { r.host.Record(event.Notice{Text: text}) }
 
 func (r *runtime) Steered() bool { return r.Conversation().Unread(event.FromUser) > 0 }
 
 func (r *runtime) Sleep(until time.Time) error {
-	if !time.Now().Before(until) {
+	if !r.db.Now().Before(until) {
 		return nil
 	}
 	r.locked(func(*state) { r.alarm = earlier(r.alarm, until) })

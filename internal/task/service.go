@@ -2,9 +2,9 @@ package task
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"sync"
 
@@ -12,6 +12,7 @@ import (
 	"halley/internal/config"
 	"halley/internal/engine"
 	"halley/internal/event"
+	"halley/internal/policy"
 	"halley/internal/sandbox"
 	"halley/internal/store"
 	"halley/internal/tool"
@@ -24,44 +25,56 @@ type Sandboxes interface {
 	Kill(task string)
 }
 
+// Secrets is what a task asks of the vault.
+type Secrets interface {
+	// Keep stores the answer to a form.
+	Keep(ctx context.Context, owner string, form event.SecretForm, value string) error
+	// Check returns why nothing could be kept under a form.
+	Check(form event.SecretForm) error
+	// Mask hides the owner's secrets in a text.
+	Mask(ctx context.Context, owner, text string) (string, error)
+}
+
 // Parts are what a Service is made of.
 type Parts struct {
 	Config    *config.Config
 	Store     *store.Store
 	Models    agent.Models
-	Tools     []tool.Tool
 	Sandboxes Sandboxes
+	Secrets   Secrets
 }
 
 // Service is every task of one server. Its methods take a task's or a request's
 // id, or a beginning of it that only one has.
 type Service struct {
-	cfg       *config.Config
-	db        *store.Store
-	models    agent.Models
-	tools     []tool.Tool
-	sandboxes Sandboxes
-	engine    *engine.Engine
-	feed      feed
+	cfg        *config.Config
+	db         *store.Store
+	models     agent.Models
+	tools      []tool.Tool
+	sandboxes  Sandboxes
+	secrets    Secrets
+	extensions []Extension
+	engine     *engine.Engine
+	feed       feed
+	allowances *policy.Allowances
 	// scaling lets one large image be in memory at a time.
 	scaling sync.Mutex
 }
 
-// Start returns a service that has taken up the tasks that were running.
-func Start(ctx context.Context, parts Parts) (*Service, error) {
+// New returns a service that runs nothing until Start.
+func New(ctx context.Context, parts Parts) (*Service, error) {
 	s := &Service{
-		cfg: parts.Config, db: parts.Store, models: parts.Models, tools: parts.Tools, sandboxes: parts.Sandboxes,
-		feed: feed{followers: map[string]map[chan Update]bool{}},
+		cfg: parts.Config, db: parts.Store, models: parts.Models, secrets: parts.Secrets, sandboxes: parts.Sandboxes,
+		allowances: policy.NewAllowances(parts.Store, parts.Config.Budget.DayUSD()),
+		feed:       feed{followers: map[string]map[chan Update]bool{}},
 	}
 	var err error
-	if s.engine, err = engine.New(ctx, s.db, s.drive); err != nil {
-		return nil, err
-	}
-	if err := s.engine.Start(ctx); err != nil {
-		return nil, errors.Join(err, s.engine.Close())
-	}
-	return s, nil
+	s.engine, err = engine.New(ctx, s.db, s.drive)
+	return s, err
 }
+
+// Start takes up the tasks that were running, and the timers.
+func (s *Service) Start(ctx context.Context) error { return s.engine.Start(ctx, s.timerHandlers()) }
 
 // Busy reports whether any task has work to do or a timer set.
 func (s *Service) Busy(ctx context.Context) bool { return s.engine.Busy(ctx) }
@@ -78,9 +91,6 @@ func (s *Service) OpenWorkspace(ctx context.Context, owner, id string) (*sandbox
 	return sandbox.OpenWorkspace(s.cfg, row.ID)
 }
 
-// newID is short enough to type, and never begins like a flag.
-func newID() string { return strings.ToLower(rand.Text()[:10]) }
-
 func (s *Service) find(ctx context.Context, owner, id string) (store.Task, error) {
 	row, err := s.db.FindTask(ctx, owner, typedID(id))
 	return row, translated(err, id)
@@ -89,11 +99,8 @@ func (s *Service) find(ctx context.Context, owner, id string) (store.Task, error
 func typedID(id string) string { return strings.ToLower(strings.TrimSpace(id)) }
 
 func translated(err error, id string) error {
-	switch {
-	case errors.Is(err, store.ErrNotFound):
-		return ErrNotFound
-	case errors.Is(err, store.ErrAmbiguous):
-		return &InputError{fmt.Sprintf("More than one id begins with %q. Give more of it.", id)}
+	if errors.Is(err, store.ErrAmbiguous) {
+		return &InputError{Message: fmt.Sprintf("More than one id begins with %q. Give more of it.", id)}
 	}
 	return err
 }
@@ -107,7 +114,7 @@ func (s *Service) fold(ctx context.Context, row store.Task) (*state, error) {
 var errUnwanted = errors.New("unwanted")
 
 // post wakes a task with an event, if wanted holds for its status.
-func (s *Service) post(ctx context.Context, id string, wanted func(event.Status) bool, draft event.Draft) error {
+func (s *Service) post(ctx context.Context, id string, wanted func(event.Status) bool, drafts ...event.Draft) error {
 	err := s.engine.Wake(ctx, id, func(tx store.Tx) error {
 		row, err := tx.LockTask(ctx, id)
 		if err != nil {
@@ -116,7 +123,7 @@ func (s *Service) post(ctx context.Context, id string, wanted func(event.Status)
 		if !wanted(row.Status) {
 			return errUnwanted
 		}
-		return tx.Post(ctx, id, draft)
+		return tx.Post(ctx, id, drafts...)
 	})
 	if errors.Is(err, errUnwanted) {
 		return nil
@@ -125,3 +132,17 @@ func (s *Service) post(ctx context.Context, id string, wanted func(event.Status)
 }
 
 func isOpen(status event.Status) bool { return !status.Ended() }
+
+// mask hides the owner's secrets. While the vault cannot be opened, it gives
+// none to any host either, and tasks wait before their next step.
+func (s *Service) mask(ctx context.Context, owner, text string) string {
+	if s.secrets == nil || text == "" {
+		return text
+	}
+	masked, err := s.secrets.Mask(context.WithoutCancel(ctx), owner, text)
+	if err != nil {
+		slog.Warn("secrets cannot be masked", "error", err)
+		return text
+	}
+	return masked
+}

@@ -21,15 +21,7 @@ func (a *activation) reserve(ctx context.Context, payee string, worstUSD float64
 	if worst == 0 {
 		return func(float64) {}, nil
 	}
-	err = a.budget.Reserve(ctx, worst)
-	if over, ok := errors.AsType[*policy.OverBudgetError](err); ok {
-		raised := math.Ceil(max(2*over.Limit, over.Spent+2*over.Worst).USD()*100) / 100
-		a.hold(event.RequestOpened{
-			Kind: event.Budget, BudgetUSD: raised,
-			Summary: fmt.Sprintf("%s Going on raises the budget to %s.", over, policy.Format(raised)),
-		})
-		return nil, tool.ErrWaiting
-	}
+	budgets, err := a.setAside(ctx, worst)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +29,9 @@ func (a *activation) reserve(ctx context.Context, payee string, worstUSD float64
 	a.charge(entry)
 	settle = func(usd float64) {
 		entry.Amount, entry.Settled = store.Dollars(usd), true
-		a.budget.Settle(worst, entry.Amount)
+		for _, budget := range budgets {
+			budget.Settle(worst, entry.Amount)
+		}
 		a.charge(entry)
 	}
 	if err := a.sync(); err != nil {
@@ -45,6 +39,51 @@ func (a *activation) reserve(ctx context.Context, payee string, worstUSD float64
 		return nil, err
 	}
 	return settle, nil
+}
+
+// setAside reserves in the task's own budget, and then in those that it shares.
+// The order is the same for all tasks, so that none waits for another in a circle.
+func (a *activation) setAside(ctx context.Context, worst store.Money) (budgets []*policy.Budget, err error) {
+	var scheduleUSD float64
+	var exempt bool
+	a.locked(func(s *state) { scheduleUSD, exempt = s.options.ScheduleBudgetUSD, s.exempt })
+	shared, err := a.service.allowances.Of(ctx, a.claim.Task, scheduleUSD)
+	if err != nil {
+		return nil, err
+	}
+	for _, allowance := range append([]policy.Allowance{{Budget: a.budget}}, shared...) {
+		if exempt && allowance.Budget != a.budget {
+			allowance.Exceed(worst)
+		} else if err := allowance.Reserve(ctx, worst); err != nil {
+			for _, budget := range budgets {
+				budget.Settle(worst, 0)
+			}
+			return nil, a.askForBudget(allowance, err)
+		}
+		budgets = append(budgets, allowance.Budget)
+	}
+	return budgets, nil
+}
+
+func (a *activation) askForBudget(allowance policy.Allowance, err error) error {
+	over, ok := errors.AsType[*policy.OverBudgetError](err)
+	if !ok {
+		return err
+	}
+	request := event.RequestOpened{Kind: event.Budget}
+	if allowance.Budget == a.budget {
+		request.BudgetUSD = math.Ceil(max(2*over.Limit, over.Spent+2*over.Worst).USD()*100) / 100
+		request.Summary = fmt.Sprintf("The task's budget has no room: %s. Going on raises it to %s.", over, policy.Format(request.BudgetUSD))
+	} else {
+		request.Key = sharedBudget
+		request.Summary = fmt.Sprintf("The budget of %s has no room: %s. Going on lets this task pass it, within its own budget.", allowance.Name, over)
+		if over.Worst <= over.Limit {
+			request.Until = allowance.Renewed
+			request.Summary += " Otherwise it goes on by itself on " + allowance.Renewed.Local().Format("2 January") + "."
+		}
+	}
+	a.hold(request)
+	return tool.ErrWaiting
 }
 
 // Spend implements tool.Runtime.

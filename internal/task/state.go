@@ -3,6 +3,7 @@ package task
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 
@@ -30,6 +31,7 @@ type state struct {
 	// calls holds what open calls have recorded.
 	calls   map[string]*callState
 	open    []*request
+	denials map[string]*event.RequestSettled
 	sources []event.SourceAdded
 
 	// notices are those of this turn, and limit the first that keeps it from
@@ -39,6 +41,16 @@ type state struct {
 	// outages counts the times in a row that no model could be reached.
 	outages   int
 	estimated bool
+	// exempt is set once the user has let this turn go past the budgets that it
+	// shares with other tasks.
+	exempt bool
+	// answers are the endings that a fork can start from.
+	answers []answer
+}
+
+type answer struct {
+	seq int64
+	event.TaskEnded
 }
 
 type agentState struct {
@@ -52,12 +64,13 @@ type agentState struct {
 
 // callState is keyed by the keys that the tool chose.
 type callState struct {
-	// running is set from the call's start until it waits or finishes.
-	running  bool
-	notes    map[string]json.RawMessage
-	workers  map[string]*agentState
-	requests map[string]*request
-	effects  []*effect
+	started bool
+	// resumable is set once it has waited or recorded progress.
+	resumable bool
+	notes     map[string]json.RawMessage
+	workers   map[string]*agentState
+	requests  map[string]*request
+	effects   []*effect
 }
 
 type request struct {
@@ -65,6 +78,12 @@ type request struct {
 	event.RequestOpened
 	settled *event.RequestSettled
 }
+
+// The keys of requests that hold the whole task and end by themselves.
+const (
+	sharedBudget = "shared-budget"
+	noRoom       = "no-room"
+)
 
 // holdsTask reports whether every agent waits for the request, not just a call.
 func (r *request) holdsTask() bool { return r.Call == "" }
@@ -79,6 +98,7 @@ func newState() *state {
 		agents:  map[string]*agentState{event.Main: {id: event.Main}},
 		calls:   map[string]*callState{},
 		notices: map[string]bool{},
+		denials: map[string]*event.RequestSettled{},
 	}
 }
 
@@ -139,6 +159,19 @@ func (s *state) applyToTask(at time.Time, body event.Body) {
 	switch body := body.(type) {
 	case event.TaskCreated:
 		s.options = body.Options
+	case event.TaskForked:
+		s.options = body.Options
+	case event.TaskRestored:
+		s.paused = true
+		for _, call := range s.calls {
+			maps.DeleteFunc(call.requests, func(_ string, r *request) bool {
+				return r.Kind == event.Approval && r.settled != nil && r.settled.Decision == event.Approved
+			})
+		}
+	case event.RequestOpened:
+		if s.options.OnRequest == event.FailOnRequest && s.stopping == nil {
+			s.stopping = &event.TaskEnded{Status: event.Failed, Reason: "The task was to fail if it needed the user, and it does: " + body.Summary}
+		}
 	case event.Message:
 		if body.From == event.FromUser {
 			s.goOn(at)
@@ -148,15 +181,19 @@ func (s *state) applyToTask(at time.Time, body event.Body) {
 		s.options.Model = cmp.Or(body.Model, s.options.Model)
 		if body.BudgetUSD != nil {
 			s.options.BudgetUSD = *body.BudgetUSD
+			s.exempt = s.exempt || s.held() != nil && s.held().Key == sharedBudget
 		}
 	case event.TaskPaused:
 		s.paused = true
 	case event.TaskCancelled:
-		s.stopping = &event.TaskEnded{Status: event.Cancelled, Reason: "You cancelled the task."}
+		s.stopping = &event.TaskEnded{Status: event.Cancelled, Reason: cmp.Or(body.Reason, "You cancelled the task.")}
 	case event.TaskParked:
 		s.parked = &body
 	case event.TaskEnded:
-		s.ended, s.stopping, s.paused = &body, nil, false
+		s.ended, s.stopping, s.paused, s.exempt = &body, nil, false, false
+		if isAnswer(body.Status) {
+			s.answers = append(s.answers, answer{s.seq, body})
+		}
 	case event.Notice:
 		s.notices[body.Text] = true
 		if body.Limiting {
@@ -168,6 +205,8 @@ func (s *state) applyToTask(at time.Time, body event.Body) {
 		s.settle(at, body)
 	}
 }
+
+func isAnswer(status event.Status) bool { return status == event.Done || status == event.Partial }
 
 // goOn follows anything by which the user lets the task work.
 func (s *state) goOn(at time.Time) {
@@ -189,7 +228,11 @@ func (s *state) settle(at time.Time, settled event.RequestSettled) {
 	case settled.Decision == event.Withdrawn:
 		return
 	case settled.Decision == event.Denied && asked.holdsTask():
-		s.stopping = &event.TaskEnded{Status: event.Partial, Reason: "You chose not to go on. " + asked.Summary}
+		s.stopping = &event.TaskEnded{Status: event.Partial, Reason: "Going on was denied. " + asked.Summary}
+	case settled.Decision == event.Denied:
+		s.denials[settled.ID] = &settled
+	case asked.holdsTask() && asked.Key == sharedBudget:
+		s.exempt = true
 	case asked.Kind == event.Budget:
 		s.options.BudgetUSD = asked.BudgetUSD
 	}
@@ -219,11 +262,12 @@ func (s *state) applyToAgent(agent *agentState, body event.Body) {
 func (s *state) applyToCall(agent *agentState, body event.Body) {
 	switch body := body.(type) {
 	case event.CallStarted:
-		s.call(body.Call).running = true
+		s.call(body.Call).started = true
 	case event.CallWaiting:
-		s.call(body.Call).running = false
+		s.call(body.Call).resumable = true
 	case event.CallNoted:
 		s.call(body.Call).notes[body.Key] = body.Value
+		s.call(body.Call).resumable = true
 	case event.CallFinished:
 		delete(s.calls, body.Call)
 	case event.EffectIntended:
@@ -238,7 +282,7 @@ func (s *state) applyToCall(agent *agentState, body event.Body) {
 		s.open = append(s.open, opened)
 		if !opened.holdsTask() {
 			s.call(body.Call).requests[body.Key] = opened
-		} else if !body.Until.IsZero() {
+		} else if body.Kind == event.Stuck && !body.Until.IsZero() {
 			s.outages++
 		}
 	}

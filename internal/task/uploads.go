@@ -27,17 +27,17 @@ func (s *Service) saveUploads(task string, uploads []Upload) ([]event.File, erro
 	names := map[string]bool{}
 	for _, upload := range uploads {
 		if !fs.ValidPath(upload.Name) || upload.Name == "." || strings.ContainsAny(upload.Name, "\x00\n\r") {
-			return nil, &InputError{fmt.Sprintf("%q cannot be the name of a file below inputs/. Rename the file.", upload.Name)}
+			return nil, &InputError{Message: fmt.Sprintf("%q cannot be the name of a file below inputs/. Rename the file.", upload.Name)}
 		}
 		if names[upload.Name] {
-			return nil, &InputError{fmt.Sprintf("Two files are named %q. Rename one of them.", upload.Name)}
+			return nil, &InputError{Message: fmt.Sprintf("Two files are named %q. Rename one of them.", upload.Name)}
 		}
 		names[upload.Name] = true
 	}
 	for name := range names {
 		for folder := path.Dir(name); folder != "."; folder = path.Dir(folder) {
 			if names[folder] {
-				return nil, &InputError{fmt.Sprintf("%q is the name of both a file and a folder. Rename one of them.", folder)}
+				return nil, &InputError{Message: fmt.Sprintf("%q is the name of both a file and a folder. Rename one of them.", folder)}
 			}
 		}
 	}

@@ -1,21 +1,20 @@
 package task
 
 import (
-	"errors"
 	"io"
 	"time"
 
 	"halley/internal/event"
+	"halley/internal/store"
+	"halley/internal/tool"
 )
 
 // ErrNotFound says that the owner has no such task or request.
-var ErrNotFound = errors.New("not found")
+var ErrNotFound = store.ErrNotFound
 
 // InputError is a refusal of what the user asked for. Its message says what to
 // do instead.
-type InputError struct{ Message string }
-
-func (e *InputError) Error() string { return e.Message }
+type InputError = tool.InputError
 
 // ConflictError says that a task or request is in no state for what was asked.
 type ConflictError struct{ Message string }
@@ -32,6 +31,10 @@ type Spec struct {
 	Allow     []string
 	Timeout   time.Duration
 	Schema    []byte
+	OnRequest event.OnRequest
+	To        []string
+	Shares    []event.Share
+	Repo      string
 }
 
 // Upload is one of the user's files.
@@ -68,6 +71,12 @@ type Result struct {
 	// stood in for it.
 	CostEstimated bool    `json:"cost_estimated,omitempty"`
 	BudgetUSD     float64 `json:"budget_usd"`
+	// Until is when a timer will wake a waiting task.
+	Until time.Time `json:"until,omitzero"`
+	// Turns counts the answers that a fork can start from.
+	Turns int `json:"turns"`
+	// Schedule is the schedule that the task is a run of.
+	Schedule string `json:"schedule,omitempty"`
 	// Seq is the last event that this result reflects.
 	Seq int64 `json:"seq"`
 }
@@ -94,6 +103,13 @@ type Request struct {
 	Summary string            `json:"summary"`
 	Content string            `json:"content,omitempty"`
 	Options []string          `json:"options,omitempty"`
+	Task    string            `json:"task"`
+	// Grant is what an approval with a scope would grant. If NeedsGrant, even a
+	// plain approval grants it for the task.
+	Grant      string `json:"grant,omitempty"`
+	NeedsGrant bool   `json:"needs_grant,omitempty"`
+	// Secret marks a question whose answer goes to the vault.
+	Secret *event.SecretForm `json:"secret,omitempty"`
 }
 
 // Subagent is how one subagent stands.

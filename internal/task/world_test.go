@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -31,6 +32,8 @@ type world struct {
 	worstUSD float64
 	script   func(turn) (llm.Reply, error)
 	tools    []tool.Tool
+	room     func(task string) error
+	vault    vault
 	db       *store.Store
 	*task.Service
 }
@@ -126,6 +129,29 @@ func (w *world) Complete(ctx context.Context, job router.Job) (router.Outcome, e
 	return router.Outcome{Model: request.Model, Reply: reply, CostUSD: w.worstUSD / 10}, err
 }
 
+// vault keeps one secret.
+type vault struct {
+	value  atomic.Value
+	locked atomic.Bool
+}
+
+func (v *vault) Check(event.SecretForm) error { return nil }
+
+func (v *vault) Keep(_ context.Context, _ string, _ event.SecretForm, value string) error {
+	v.value.Store(value)
+	return nil
+}
+
+func (v *vault) Mask(_ context.Context, _, text string) (string, error) {
+	if v.locked.Load() {
+		return "", errors.New("The keyring is locked.")
+	}
+	if value, kept := v.value.Load().(string); kept {
+		text = strings.ReplaceAll(text, value, "[secret]")
+	}
+	return text, nil
+}
+
 type noSandboxes struct{}
 
 func (noSandboxes) Release(string, bool) {}
@@ -147,7 +173,9 @@ func (w *world) ok(err error) {
 
 func (w *world) start() {
 	w.db = must(store.Open(w.t.Context(), w.cfg))
-	w.Service = must(task.Start(w.t.Context(), task.Parts{Config: w.cfg, Store: w.db, Models: w, Tools: w.tools, Sandboxes: noSandboxes{}}))
+	w.Service = must(task.New(w.t.Context(), task.Parts{Config: w.cfg, Store: w.db, Models: w, Sandboxes: noSandboxes{}, Secrets: &w.vault}))
+	w.Extend(task.Extension{Tools: w.tools, Room: w.room})
+	w.ok(w.Start(w.t.Context()))
 }
 
 func (w *world) stop() {
@@ -224,7 +252,7 @@ func (w *world) asked(id string, kind event.RequestKind) task.Request {
 }
 
 func (w *world) settle(request task.Request, decision event.Decision, text string) {
-	must(w.Settle(w.t.Context(), owner, request.ID, decision, text))
+	must(w.Settle(w.t.Context(), owner, event.RequestSettled{ID: request.ID, Decision: decision, Text: text}))
 }
 
 func (w *world) put(id, path, content string) {

@@ -4,16 +4,19 @@ import (
 	"context"
 	"encoding/json"
 	"time"
+
+	"halley/internal/event"
 )
 
 // Call is one call of a tool by one agent.
 type Call struct {
 	// ID is Halley's own: unique in the task, safe in a file name, and the same
 	// after a restart.
-	ID    string
-	Task  string
-	Owner string
-	Agent string
+	ID      string
+	Task    string
+	Owner   string
+	Agent   string
+	Options event.Options
 	Runtime
 }
 
@@ -26,6 +29,8 @@ type Runtime interface {
 	// Notify sends the agent a message for its next step, unless it has
 	// finished by then. It may be used after the call has returned.
 	Notify(ctx context.Context, text string) error
+	// Tell shows the user a notice, once in a turn. No model reads it.
+	Tell(text string)
 	// Steered reports whether the user has said something that the agent has
 	// not yet read. A call that could wait long should then return early.
 	Steered() bool
@@ -50,6 +55,15 @@ type Runtime interface {
 	// covers it. It returns ErrWaiting until then, and while an outcome that
 	// a crash left unknown is before the user.
 	Cause(ctx context.Context, key string, action Action, send func(context.Context) (string, error)) (string, error)
+	// Pass calls send if a grant covers the action, and otherwise returns
+	// ErrNeedsConsent or ErrReadOnly. It never waits, and may be used from many
+	// goroutines and after the call has returned. While the call is open, the
+	// intent and the outcome are logged as for Cause. An error of send's means
+	// that the outcome is unknown.
+	Pass(ctx context.Context, action Action, send func(context.Context) (string, error)) error
+	// AskGrant is for work of several requests. It returns ErrWaiting until the
+	// user has decided, and nil once a grant covers the action.
+	AskGrant(ctx context.Context, key string, action Action) error
 }
 
 // Worker is an agent that a call starts.
@@ -74,6 +88,10 @@ type WorkerState struct {
 type Question struct {
 	Text    string
 	Options []string
+	// Confirm asks for a yes or a no, which grants nothing.
+	Confirm bool
+	// Secret asks for a credential. Its answer has no text.
+	Secret *event.SecretForm
 }
 
 // Answer settles a Question.
@@ -94,4 +112,18 @@ type Action struct {
 	Summary string
 	// Content is exactly what will be sent. An approval binds it.
 	Content string
+	// Target is set for a request to a host, which a grant for that host covers.
+	// Any other action is covered by a grant for the tool.
+	Target *Target
+	// AlwaysAsk marks an action that neither a grant nor auto mode covers.
+	AlwaysAsk bool
+}
+
+// Target is where a request goes.
+type Target struct {
+	Method string
+	// Host has a port unless that is 443 for HTTPS. Plain HTTP always names its port.
+	Host string
+	// Path is as it is sent, escaped and without the query.
+	Path string
 }

@@ -10,6 +10,18 @@ import (
 // too, so a tool only has to pass it on.
 var ErrWaiting = errors.New("the call is waiting")
 
+// ErrNeedsConsent says that no grant covers an action.
+var ErrNeedsConsent = errors.New("the action needs the user's consent")
+
+// ErrReadOnly says that the task may have no external effect.
+var ErrReadOnly = errors.New("Not done: the user has made this task read-only, so nothing may be sent or changed outside the workspace.")
+
+// InputError is a refusal of what the user asked for. Its message says what to
+// do instead.
+type InputError struct{ Message string }
+
+func (e *InputError) Error() string { return e.Message }
+
 // Result is what a call gives back.
 type Result struct {
 	// Text is what the model reads. The runtime cuts it to size and keeps the

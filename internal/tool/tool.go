@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"strings"
 	"sync"
+
+	"halley/internal/event"
 )
 
 // Effect says what a call can change, which decides whether it needs consent
@@ -39,8 +41,14 @@ type Spec[A any] struct {
 	Ordered bool
 	// Polls marks a tool that is called again and again to wait for
 	// something, which is then not taken for a loop.
-	Polls  bool
-	Effect func(A) Effect
+	Polls bool
+	// Offered, if set, says which tasks have the tool.
+	Offered func(event.Options) bool
+	// Unfinished, if set, is asked when the orchestrator answers. Unless it
+	// returns "", the answer is sent back with that text, which the user reads
+	// too if the task then ends as partly done.
+	Unfinished func(ctx context.Context, task string) string
+	Effect     func(A) Effect
 	// Run returns ErrWaiting to be called again when the task next wakes. Any
 	// other error goes to the model as the call's result.
 	Run func(ctx context.Context, call *Call, args A) (Result, error)
@@ -52,6 +60,8 @@ type Tool struct {
 	Description string
 	Ordered     bool
 	Polls       bool
+	Offered     func(event.Options) bool
+	Unfinished  func(ctx context.Context, task string) string
 	// Schema returns the JSON Schema of the arguments.
 	Schema func() json.RawMessage
 	// Bind checks a model's arguments. Its error is worded for the model.
@@ -72,6 +82,8 @@ func New[A any](spec Spec[A]) Tool {
 		Description: strings.TrimSpace(spec.Description),
 		Ordered:     spec.Ordered,
 		Polls:       spec.Polls,
+		Offered:     spec.Offered,
+		Unfinished:  spec.Unfinished,
 		Schema:      func() json.RawMessage { return schema().text },
 		Bind: func(arguments string) (Bound, error) {
 			var args A

@@ -29,8 +29,8 @@ const (
 
 // Backend is what a server serves.
 type Backend struct {
-	Tasks  api.Tasks
-	Models api.Models
+	// Routes has all that the API serves but the server itself.
+	Routes api.Options
 	// Busy reports whether there is work, a timer or a kept process.
 	Busy  func(context.Context) bool
 	Close func() error
@@ -90,7 +90,8 @@ func (p Program) begin(ctx context.Context, address string) (*server, error) {
 	}
 	s.door = newDoor()
 	s.requests, s.cutOff = context.WithCancel(work)
-	s.routes = api.New(api.Options{Tasks: s.backend.Tasks, Models: s.backend.Models, Server: s, Spool: s.home.runFolder()})
+	s.backend.Routes.Server, s.backend.Routes.Spool = s, s.home.runFolder()
+	s.routes = api.New(s.backend.Routes)
 	listener, err := s.home.listen()
 	if err != nil {
 		return nil, errors.Join(err, s.end())

@@ -1,0 +1,6 @@
+package api
+
+// Storage is what the API asks of that part.
+type Storage any
+
+func (a *API) addStorage() {}

@@ -1,0 +1,5 @@
+package app
+
+import "context"
+
+func (a *App) wireStorage(context.Context) error { return nil }

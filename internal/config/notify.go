@@ -1,0 +1,6 @@
+package config
+
+// Notify says where results and requests are sent.
+type Notify struct{}
+
+func (c *Config) checkNotify() error { return nil }

@@ -1,0 +1,97 @@
+package task
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"halley/internal/event"
+	"halley/internal/policy"
+	"halley/internal/tool"
+)
+
+func (r *runtime) decide(ctx context.Context, action tool.Action) (policy.Verdict, error) {
+	grants, err := policy.GrantsOf(ctx, r.db.Reader(), r.claim.Task)
+	if err != nil {
+		return policy.Refuse, err
+	}
+	return policy.Decide(r.options.Mode, grants, r.tool, action), nil
+}
+
+// consent returns the approval that an action needs, or "" if a grant covers it.
+func (r *runtime) consent(ctx context.Context, key string, action tool.Action, needsGrant bool) (approval string, err error) {
+	key = "approve:" + key
+	// A denial stands, whatever is granted later.
+	if denial := r.denial(key); denial != nil {
+		return "", notApproved(*denial)
+	}
+	switch verdict, err := r.decide(ctx, action); {
+	case err != nil:
+		return "", err
+	case verdict == policy.Refuse:
+		return "", tool.ErrReadOnly
+	case verdict == policy.Allow:
+		r.locked(func(*state) { r.withdraw(func(open *request) bool { return open.Call == r.call && open.Key == key }) })
+		return "", nil
+	}
+	asked := event.RequestOpened{
+		Kind: event.Approval, Summary: action.Summary, Content: action.Content,
+		Grant: policy.Narrowest(r.tool, action), NeedsGrant: needsGrant,
+	}
+	if needsGrant && asked.Grant == "" {
+		return "", errors.New("Not done: it needs a grant, and none can be written for that address.")
+	}
+	asked.Trial = r.options.Trial && asked.Grant != ""
+	settled, err := r.request(key, asked)
+	if err != nil {
+		return "", err
+	}
+	if settled.Decision != event.Approved {
+		return "", notApproved(settled)
+	}
+	return settled.ID, nil
+}
+
+func notApproved(settled event.RequestSettled) error {
+	return errors.New("Not done: the user did not approve it." + remark(settled))
+}
+
+// denial returns the user's no to this request, or to the one that it joined.
+func (r *runtime) denial(key string) (denial *event.RequestSettled) {
+	r.locked(func(s *state) {
+		var id string
+		if own := s.call(r.call).requests[key]; own != nil {
+			id = own.ID
+		} else if joined := s.call(r.call).notes["joined:"+key]; joined != nil {
+			_ = json.Unmarshal(joined, &id) // join wrote it.
+		}
+		denial = s.denials[id]
+	})
+	return denial
+}
+
+// join reports whether a like request of another call is before the user. This
+// call then waits behind it: a grant or a denial holds for both, and after a
+// single approval its own turn comes. It needs the lock.
+func (r *runtime) join(s *state, key string, asked event.RequestOpened) bool {
+	index := slices.IndexFunc(s.open, func(open *request) bool { return open.Grant == asked.Grant && open.Call != r.call })
+	if asked.Grant == "" || index < 0 {
+		return false
+	}
+	id := json.RawMessage(`"` + s.open[index].ID + `"`)
+	if !slices.Equal(s.call(r.call).notes["joined:"+key], id) {
+		r.add(r.member.id, event.CallNoted{Call: r.call, Key: "joined:" + key, Value: id})
+	}
+	return true
+}
+
+// AskGrant implements tool.Runtime.
+func (r *runtime) AskGrant(ctx context.Context, key string, action tool.Action) error {
+	approval, err := r.consent(ctx, "grant:"+key, action, true)
+	if err == nil && approval != "" {
+		// The approval made a grant, which would have covered the action.
+		return errors.New("Not done: the user has revoked the grant.")
+	}
+	return err
+}
