@@ -14,7 +14,9 @@ import (
 const (
 	nameCharacters = `\p{L}\p{N}\p{M}_\-.%+=@~`
 	// A name begins a word, so the path of a URL or of another folder is none.
-	nameStart    = `(?:^|[^A-Za-z0-9_\-./:]|: ?)`
+	nameStart = `(?:^|[^A-Za-z0-9_\-./:]|: ?)`
+	// deliverable ends the name of a kind of file that is handed over.
+	deliverable  = `\.(?i:md|txt|pdf|docx|xlsx|pptx|csv|tsv|json|html|png|jpe?g|gif|svg|mp3|mp4|wav|zip)\b`
 	maxPathBytes = 255
 	maxNamed     = 200
 )
@@ -22,9 +24,12 @@ const (
 var (
 	codeBlock = regexp.MustCompile("(?s)```.*?```")
 	// workspacePath finds a path in one of the workspace's own folders.
-	workspacePath = regexp.MustCompile(nameStart + `(?:/workspace/([` + nameCharacters + `/]+)|(?:\./)?((?:outputs|agents)/[` + nameCharacters + `/]+))`)
-	// bareName finds a kind of file that is handed over, named without its folder.
-	bareName = regexp.MustCompile(nameStart + `([` + nameCharacters + `]+\.(?i:md|txt|pdf|docx|xlsx|pptx|csv|tsv|json|html|png|jpe?g|gif|svg|mp3|mp4|wav|zip))\b`)
+	workspacePath = regexp.MustCompile(nameStart +
+		`(?:/workspace/([` + nameCharacters + `/]+)|(?:\./)?((?:outputs|agents/[a-z_]+-\d+)/[` + nameCharacters + `/]+))`)
+	// spacedName finds the rest of a name whose first word has no extension.
+	spacedName = regexp.MustCompile(`^(?: [` + nameCharacters + `()]+){1,3}?` + deliverable)
+	// madeName finds a deliverable, named bare or by a path outside outputs/.
+	madeName = regexp.MustCompile(nameStart + `(?:/workspace/|/tmp/|agents/[a-z_]+-\d+/)?([` + nameCharacters + `]+` + deliverable + `)`)
 	// handsOver finds the words by which a sentence says that it made a file.
 	handsOver = regexp.MustCompile(`(?i)\b(?:I(?: have|'ve|’ve)?(?: also)? (?:saved|wrote|written|created|exported|generated)|(?:saved|written|exported) (?:it |them )?(?:to|as|in))\b`)
 	extension = regexp.MustCompile(`\.[A-Za-z][A-Za-z0-9]{0,7}`)
@@ -32,14 +37,14 @@ var (
 )
 
 // fileObjections checks the files that an answer names against the workspace.
+// A code block is left out, since it may show what a command would make.
 func (a *Agent) fileObjections(answer string) []objection {
 	prose := codeBlock.ReplaceAllString(answer, "\n")
-	missing := a.missingPaths(prose)
 	var objections []objection
-	if len(missing) > 0 {
+	if missing := a.missingPaths(prose); len(missing) > 0 {
 		objections = append(objections, objection{
 			fmt.Sprintf("The answer names files that do not exist: %s.", strings.Join(missing, ", ")),
-			"Make them. If you cannot, say so without naming their paths.",
+			"Make them, as files and not links. If you cannot, say so without naming their paths.",
 		})
 	}
 	if a.Kind.leads() {
@@ -57,16 +62,19 @@ func (a *Agent) missingPaths(prose string) []string {
 	var missing []string
 	for _, match := range workspacePath.FindAllStringSubmatchIndex(prose, maxNamed) {
 		start, end := max(match[2], match[4]), max(match[3], match[5])
-		name := strings.TrimRight(prose[start:end], ".-_")
+		name, rest := strings.TrimRight(prose[start:end], ".-_"), prose[end:min(end+maxPathBytes, len(prose))]
 		// A pattern or a placeholder, such as outputs/part-*.png, names no one file.
-		if strings.ContainsAny(prose[end:min(end+1, len(prose))], "*<{") {
+		if strings.IndexAny(rest, "*<{") == 0 && !strings.HasPrefix(rest, "**") || a.pathBegins(prose[start:], len(name)) {
 			continue
 		}
 		// Words such as "outputs/results" are only a path if they are set as one.
-		if !extension.MatchString(path.Base(name)) && !strings.HasSuffix(prose[:start], "`") {
-			continue
+		if !extension.MatchString(path.Base(name)) {
+			more := spacedName.FindString(rest)
+			if name += more; more == "" && !strings.HasSuffix(prose[:start], "`") {
+				continue
+			}
 		}
-		if !a.pathBegins(prose[start:], len(name)) && !slices.Contains(missing, name) {
+		if !slices.Contains(missing, name) {
 			missing = append(missing, name)
 		}
 	}
@@ -94,26 +102,29 @@ func (a *Agent) pathBegins(text string, length int) bool {
 	return slices.ContainsFunc(candidates, a.Host.Exists)
 }
 
-// undelivered returns the bare names that the answer says it made, and that are
-// neither delivered nor the user's own.
+// undelivered returns the files that the answer says it made, and that are
+// neither delivered nor among the user's own.
 func (a *Agent) undelivered(prose string) []string {
 	var named []string
 	for _, sentence := range sentences.Split(prose, -1) {
 		if !handsOver.MatchString(sentence) {
 			continue
 		}
-		for _, match := range bareName.FindAllStringSubmatch(sentence, maxNamed) {
+		for _, match := range madeName.FindAllStringSubmatch(sentence, maxNamed) {
 			if !slices.Contains(named, match[1]) && len(named) < maxNamed {
 				named = append(named, match[1])
 			}
 		}
 	}
-	if len(named) == 0 {
-		return nil
+	for _, dir := range []string{"outputs", "inputs", "shared", "repo"} {
+		if len(named) == 0 {
+			break
+		}
+		files := a.Host.Files(dir)
+		named = slices.DeleteFunc(named, func(name string) bool {
+			// The name may be the last word of one that has spaces.
+			return slices.ContainsFunc(files, func(file string) bool { return path.Base(file) == name || strings.HasSuffix(file, " "+name) })
+		})
 	}
-	files := append(a.Host.Files("outputs"), a.Host.Files("inputs")...)
-	return slices.DeleteFunc(named, func(name string) bool {
-		// The name may be the last word of one that has spaces.
-		return slices.ContainsFunc(files, func(file string) bool { return path.Base(file) == name || strings.HasSuffix(file, " "+name) })
-	})
+	return named
 }

@@ -2,6 +2,10 @@ package task
 
 import (
 	"context"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
 	"time"
 
 	"halley/internal/agent"
@@ -85,7 +89,14 @@ func (h host) Files(dir string) []string {
 	return files
 }
 
-func (h host) Exists(path string) bool {
-	_, err := h.workspace.Stat(path)
-	return err == nil
+// Exists takes no link in outputs/ for a file, since links are not handed over.
+func (h host) Exists(name string) bool {
+	name = path.Clean(name)
+	if _, err := h.workspace.Stat(name); err != nil || !strings.HasPrefix(name, "outputs/") {
+		return err == nil
+	}
+	entries, _ := h.workspace.ReadDir(path.Dir(name))
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		return entry.Name() == path.Base(name) && (entry.IsDir() || entry.Type().IsRegular())
+	})
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"image"
 	"image/png"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -93,7 +95,14 @@ func TestNamedFilesAreChecked(t *testing.T) {
 	for _, path := range []string{"outputs/report.md", "outputs/Q3 report.v2.pdf", "outputs/site/index.html", "outputs/报告.md", "stray.png"} {
 		w.put(id, path, "x")
 	}
+	w.ok(os.Symlink("../stray.png", filepath.Join(w.cfg.Task(id).Workspace, "outputs", "link.png")))
 	for text, want := range map[string]event.Status{
+		"The fault is in agents/planner.py":                    event.Done,
+		"outputs/site and report.md are ready":                 event.Done,
+		"See **outputs/chart.png**":                            event.Partial,
+		"See outputs/Q4 sales.pdf":                             event.Partial,
+		"See outputs/link.png":                                 event.Partial,
+		"I saved it to /workspace/stray.png":                   event.Partial,
 		"See outputs/report.md.":                               event.Done,
 		"See **/workspace/outputs/report.md**, `outputs/site`": event.Done,
 		"See outputs/Q3 report.v2.pdf for more.":               event.Done,

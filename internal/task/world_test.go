@@ -34,7 +34,9 @@ type world struct {
 	tools    []tool.Tool
 	room     func(task string) error
 	vault    vault
-	db       *store.Store
+	// days is how far a test has moved its clock.
+	days atomic.Int64
+	db   *store.Store
 	*task.Service
 }
 
