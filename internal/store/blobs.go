@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"hash"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -15,33 +16,84 @@ type Blobs string
 // Put stores content and returns its name. It is on disk when Put returns, so
 // that no event points to a blob that a power cut could lose.
 func (b Blobs) Put(content []byte) (string, error) {
-	hash := sha256.Sum256(content)
-	name := hex.EncodeToString(hash[:])
-	folder := string(b)
-	if _, err := os.Stat(filepath.Join(folder, name)); err == nil {
+	sum := sha256.Sum256(content)
+	if name := hex.EncodeToString(sum[:]); b.Has(name) {
 		return name, nil
 	}
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return "", err
-	}
-	draft, err := os.CreateTemp(folder, "draft-")
+	draft, err := b.Draft()
 	if err != nil {
 		return "", err
 	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(content)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+	defer draft.Discard()
+	if _, err := draft.Write(content); err != nil {
 		return "", err
 	}
-	if err := os.Rename(draft.Name(), filepath.Join(folder, name)); err != nil {
-		return "", err
-	}
-	return name, syncFolder(folder)
+	return draft.Keep()
 }
+
+// BlobDraft is a blob that is being written.
+type BlobDraft struct {
+	blobs Blobs
+	file  *os.File
+	hash  hash.Hash
+}
+
+// DraftPrefix begins the file name of a blob that is not finished.
+const DraftPrefix = "draft-"
+
+// Draft starts a blob that is too large to hold in memory.
+func (b Blobs) Draft() (*BlobDraft, error) {
+	if err := os.MkdirAll(string(b), 0o700); err != nil {
+		return nil, err
+	}
+	file, err := os.CreateTemp(string(b), DraftPrefix)
+	if err != nil {
+		return nil, err
+	}
+	return &BlobDraft{blobs: b, file: file, hash: sha256.New()}, nil
+}
+
+func (d *BlobDraft) Write(content []byte) (int, error) {
+	n, err := d.file.Write(content)
+	d.hash.Write(content[:n])
+	return n, err
+}
+
+// Keep ends the blob and returns its name, as Put does.
+func (d *BlobDraft) Keep() (string, error) {
+	name := hex.EncodeToString(d.hash.Sum(nil))
+	if d.blobs.Has(name) {
+		return name, nil
+	}
+	if err := errors.Join(d.file.Sync(), d.file.Close()); err != nil {
+		return "", err
+	}
+	if err := os.Rename(d.file.Name(), d.blobs.path(name)); err != nil {
+		return "", err
+	}
+	return name, syncFolder(string(d.blobs))
+}
+
+// Discard clears away what Keep has not kept.
+func (d *BlobDraft) Discard() {
+	_ = d.file.Close()
+	_ = os.Remove(d.file.Name())
+}
+
+func (b Blobs) path(name string) string { return filepath.Join(string(b), filepath.Base(name)) }
+
+// Has reports whether there is a blob with that name.
+func (b Blobs) Has(name string) bool {
+	info, err := os.Stat(b.path(name))
+	return err == nil && info.Mode().IsRegular()
+}
+
+// Open opens the blob with that name.
+func (b Blobs) Open(name string) (*os.File, error) { return os.Open(b.path(name)) }
 
 // Get returns the blob with that name.
 func (b Blobs) Get(name string) ([]byte, error) {
-	return os.ReadFile(filepath.Join(string(b), filepath.Base(name)))
+	return os.ReadFile(b.path(name))
 }
 
 func syncFolder(path string) error {
