@@ -135,7 +135,8 @@ func (c *invocation) describe(plan layout, recent bool) error {
 		}
 	}
 	c.hide(plan.secret, shown)
-	for _, own := range ownFiles {
+	c.add("--perms", "0755", "--dir", settingsPath)
+	for _, own := range append([]ownFile{{authorityPath, string(plan.authority)}}, ownFiles...) {
 		file, err := memoryFile([]byte(own.content))
 		if err != nil {
 			return err

@@ -13,6 +13,7 @@ const (
 	startLimit = time.Minute
 	// stopGrace is how long a process has to end before it is made to.
 	stopGrace = 2 * time.Second
+	haltGrace = 200 * time.Millisecond
 )
 
 // layout is what a backend must show to commands, and keep from them.
@@ -20,6 +21,8 @@ type layout struct {
 	mounts []mount
 	// secret is Halley's home folder.
 	secret string
+	// authority is the certificate of the proxy.
+	authority []byte
 }
 
 // guest is the host's end of one running sandbox, whatever its backend.
@@ -69,7 +72,7 @@ func (g *guest) run(command Command) (*Process, error) {
 	if err != nil {
 		return nil, errSandboxEnded
 	}
-	if err := writeJSON(stream, frameRun, runRequest{Script: command.Script}); err != nil {
+	if err := writeJSON(stream, frameRun, runRequest{Script: command.Script, Environment: command.Environment}); err != nil {
 		stream.Close()
 		return nil, errSandboxEnded
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
+	"net/netip"
 	"os"
 	"os/signal"
 	"strconv"
@@ -41,12 +43,17 @@ func serveHost() error {
 	if err != nil {
 		return err
 	}
+	listener, err := net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(netip.MustParseAddrPort(ProxyAddress)))
+	if err != nil {
+		return err
+	}
 	session, err := yamux.Server(duplex{os.Stdin, os.Stdout}, muxConfig())
 	if err != nil {
 		return err
 	}
 	table := newProcessTable()
 	go table.reap()
+	go relayEgress(listener, session)
 	for {
 		stream, err := session.AcceptStream()
 		if err != nil {
@@ -90,7 +97,7 @@ func serveCommand(stream io.ReadWriteCloser, shell shell, table *processTable) {
 	if kind, body, err := frames.next(); err != nil || kind != frameRun || json.Unmarshal(body, &request) != nil {
 		return
 	}
-	pipe, family, err := shell.start(request.Script, table)
+	pipe, family, err := shell.start(request, table)
 	if err != nil {
 		_ = writeJSON(stream, frameExit, exitReport{Failure: err.Error()})
 		return

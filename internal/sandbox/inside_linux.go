@@ -1,11 +1,20 @@
 package sandbox
 
+import _ "embed"
+
 // What commands find in a sandbox, beside their task's folders.
 const (
 	insideID          = "1000"
 	hostname          = "sandbox"
 	memoryFolderBytes = 1 << 30
+
+	settingsPath  = "/etc/halley"
+	authorityPath = settingsPath + "/proxy-ca.pem"
+	nodeFetchPath = settingsPath + "/node-fetch.cjs"
 )
+
+//go:embed node-fetch.cjs
+var nodeFetch string
 
 // systemSettings are the parts of the host's /etc and /var without which
 // programs in /usr break. None holds credentials, as pip.conf or gitconfig may.
@@ -16,7 +25,11 @@ var systemSettings = []string{
 	"/etc/java-*-openjdk", "/etc/ImageMagick-*", "/etc/libreoffice", "/etc/matplotlibrc", "/etc/texmf", "/var/lib/texmf",
 }
 
-var ownFiles = []struct{ path, content string }{
+type ownFile struct{ path, content string }
+
+var ownFiles = []ownFile{
+	{nodeFetchPath, nodeFetch},
+	{"/etc/wgetrc", "ca_certificate = " + authorityPath + "\n"},
 	{"/etc/passwd", "task:x:" + insideID + ":" + insideID + "::" + homePath + ":/bin/bash\nnobody:x:65534:65534::/:/bin/false\n"},
 	{"/etc/group", "task:x:" + insideID + ":\nnogroup:x:65534:\n"},
 	{"/etc/hostname", hostname + "\n"},
@@ -43,9 +56,22 @@ var environment = []string{
 	"PYTHONUNBUFFERED=1",
 	// Otherwise caches would be delivered with the scripts in outputs/.
 	"PYTHONDONTWRITEBYTECODE=1",
-	// With no network, retries only put off the error.
-	"PIP_RETRIES=0",
+	// The proxy signs every certificate that a command sees.
+	"SSL_CERT_FILE=" + authorityPath,
+	"CURL_CA_BUNDLE=" + authorityPath,
+	"REQUESTS_CA_BUNDLE=" + authorityPath,
+	"PIP_CERT=" + authorityPath,
+	"GIT_SSL_CAINFO=" + authorityPath,
+	"NODE_EXTRA_CA_CERTS=" + authorityPath,
+	"AWS_CA_BUNDLE=" + authorityPath,
+	"CARGO_HTTP_CAINFO=" + authorityPath,
+	"GIT_HTTP_PROXY_AUTHMETHOD=basic",
+	"NODE_USE_ENV_PROXY=1",
+	"NODE_OPTIONS=--require=" + nodeFetchPath,
+	// A host that cannot be reached should cost seconds, not minutes.
+	"PIP_RETRIES=2",
 	"PIP_DISABLE_PIP_VERSION_CHECK=1",
-	"npm_config_fetch_retries=0",
+	"npm_config_fetch_retries=1",
+	"npm_config_fetch_retry_mintimeout=1000",
 	"npm_config_update_notifier=false",
 }

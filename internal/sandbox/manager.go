@@ -22,7 +22,8 @@ var ErrClosed = errors.New("Halley is shutting down")
 // Manager owns the sandboxes: one for each task that runs commands, started by
 // its first command.
 type Manager struct {
-	cfg *config.Config
+	cfg   *config.Config
+	proxy Proxy
 	// idleAfter is how long the sandbox of a task at rest waits for more commands.
 	idleAfter time.Duration
 	// parkedLimit is how long commands that are not kept run on while their task waits.
@@ -113,12 +114,10 @@ func (m *Manager) reserve(task string) (*box, error) {
 // host starts a sandbox, and clears it away when it is aborted or dies.
 func (m *Manager) host(ctx context.Context, task string, b *box) {
 	defer close(b.gone)
-	var mounts []mount
-	if mounts, b.err = taskMounts(m.cfg, task); b.err == nil {
-		b.guest, b.err = launch(ctx, layout{mounts: append(mounts, installedToolbox(m.cfg)...), secret: m.cfg.Home})
-	}
+	b.guest, b.err = m.launch(ctx, task)
 	close(b.ready)
 	if b.err == nil {
+		m.work.Go(func() { b.guest.serveEgress(task, m.proxy) })
 		select {
 		case <-ctx.Done():
 		case <-b.guest.session.CloseChan():
@@ -134,6 +133,20 @@ func (m *Manager) host(ctx context.Context, task string, b *box) {
 	if m.boxes[task] == b {
 		delete(m.boxes, task)
 	}
+}
+
+func (m *Manager) launch(ctx context.Context, task string) (*guest, error) {
+	mounts, err := taskMounts(m.cfg, task)
+	if err != nil {
+		return nil, err
+	}
+	plan := layout{mounts: append(mounts, installedToolbox(m.cfg)...), secret: m.cfg.Home}
+	if m.proxy != nil {
+		if plan.authority, err = m.proxy.Authority(); err != nil {
+			return nil, err
+		}
+	}
+	return launch(ctx, plan)
 }
 
 func (b *box) dead() bool {
@@ -233,16 +246,27 @@ func (m *Manager) endLocked(task string, b *box) {
 
 // Kill ends a task's sandbox, kept processes included, and waits for that.
 func (m *Manager) Kill(task string) {
+	m.StopCommands(task, nil)
+	m.finish(task)
+}
+
+// StopCommands is Kill for a task that goes on. Each command that was running
+// fails with the reason, and the next one starts a new sandbox.
+func (m *Manager) StopCommands(task string, reason error) {
 	m.mu.Lock()
 	b := m.boxes[task]
 	if b != nil {
+		for process := range b.processes {
+			if reason != nil {
+				process.reason.Store(&reason)
+			}
+		}
 		m.endLocked(task, b)
 	}
 	m.mu.Unlock()
 	if b != nil {
 		<-b.gone
 	}
-	m.finish(task)
 }
 
 // OnFinish has forget called when a task finishes or is killed, so that what is

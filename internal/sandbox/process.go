@@ -14,6 +14,8 @@ var errSandboxEnded = errors.New("the sandbox ended unexpectedly, perhaps for la
 // Command is a bash script to run in /workspace, with no input.
 type Command struct {
 	Script string
+	// Environment adds NAME=value entries. It cannot change those of the sandbox.
+	Environment []string
 	// Keep lets its processes outlive the task's turn.
 	Keep bool
 	// Output gets standard output and error, until the process has ended. If it
@@ -29,7 +31,8 @@ type Exit struct {
 	Lingering bool
 	// Stopped says that Halley ended it.
 	Stopped bool
-	// Err is set if it could not start, its sandbox died or its Output failed.
+	// Err is set if it could not start, its sandbox died, its Output failed or
+	// Halley had a reason to stop it.
 	Err error
 }
 
@@ -40,6 +43,7 @@ type Process struct {
 	keep   bool
 
 	stopped       atomic.Bool
+	reason        atomic.Pointer[error]
 	exit          Exit
 	exited, ended chan struct{}
 }
@@ -58,7 +62,12 @@ func (p *Process) Exit() Exit {
 
 // Stop asks all of the command's processes to end, kills those that do not, and
 // waits for them.
-func (p *Process) Stop() {
+func (p *Process) Stop() { p.stop(stopGrace) }
+
+// Halt is Stop for a user who is waiting: it leaves only a moment to clean up.
+func (p *Process) Halt() { p.stop(haltGrace) }
+
+func (p *Process) stop(grace time.Duration) {
 	p.stopped.Store(true)
 	for _, kind := range []frameKind{frameTerminate, frameKill, frameKill, frameKill} {
 		// A stream that takes no more is one whose command has ended.
@@ -66,8 +75,9 @@ func (p *Process) Stop() {
 		select {
 		case <-p.ended:
 			return
-		case <-time.After(stopGrace):
+		case <-time.After(grace):
 		}
+		grace = stopGrace
 	}
 	p.guest.close()
 	<-p.ended
@@ -105,6 +115,8 @@ func (p *Process) receive(output io.Writer) {
 	}
 	if p.exit = (Exit{Status: -1, Stopped: p.stopped.Load()}); !p.exit.Stopped {
 		p.exit.Err = errSandboxEnded
+	} else if reason := p.reason.Load(); reason != nil {
+		p.exit.Stopped, p.exit.Err = false, *reason
 	}
 	close(p.exited)
 }

@@ -26,6 +26,9 @@ const (
 	// frameTerminate and frameKill go to every process of the stream's command.
 	frameTerminate
 	frameKill
+	// frameEgress opens a stream from the guest. The rest of it is one
+	// connection to the proxy, without frames.
+	frameEgress
 )
 
 const (
@@ -37,7 +40,8 @@ const (
 )
 
 type runRequest struct {
-	Script string
+	Script      string
+	Environment []string
 }
 
 type exitReport struct {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -59,8 +60,8 @@ func allowed(resource int, want uint64) uint64 {
 }
 
 // start returns the pipe that has the script's standard output and error.
-func (s shell) start(script string, table *processTable) (*os.File, *family, error) {
-	text, err := memoryFile([]byte(script))
+func (s shell) start(request runRequest, table *processTable) (*os.File, *family, error) {
+	text, err := memoryFile([]byte(request.Script))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -72,8 +73,9 @@ func (s shell) start(script string, table *processTable) (*os.File, *family, err
 	defer input.Close()
 	family, err := table.start(func(mark string) (int, error) {
 		return syscall.ForkExec(s.program, []string{"bash", "-c", s.prelude}, &syscall.ProcAttr{
-			Dir:   WorkspacePath,
-			Env:   append(os.Environ(), mark),
+			Dir: WorkspacePath,
+			// Of two entries with one name, bash takes the later.
+			Env:   slices.Concat(request.Environment, os.Environ(), []string{mark}),
 			Files: []uintptr{s.noInput.Fd(), input.Fd(), input.Fd(), text.Fd()},
 			Sys:   &syscall.SysProcAttr{Setsid: true},
 		})
