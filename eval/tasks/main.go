@@ -37,7 +37,7 @@ type result struct {
 
 func main() {
 	var r runner
-	flag.StringVar(&r.binary, "halley", "bin/halley", "the binary to score")
+	flag.StringVar(&r.binary, "halley", "", "the binary to score (default: build ./cmd/halley)")
 	flag.StringVar(&r.model, "model", "", "provider/model (default: the one that Halley chooses)")
 	flag.StringVar(&r.cases, "cases", "eval/tasks/cases", "the folder of cases")
 	flag.StringVar(&r.work, "keep", "", "a new folder in which to keep each task's events and files")
@@ -52,7 +52,7 @@ func main() {
 	}
 }
 
-func (r runner) score(ctx context.Context) error {
+func (r *runner) score(ctx context.Context) error {
 	cases, err := readCases(r.cases)
 	if err != nil {
 		return err
@@ -66,6 +66,9 @@ func (r runner) score(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = r.command(context.WithoutCancel(ctx), "stop").Run() }()
+	if err := r.prepare(ctx); err != nil {
+		return err
+	}
 
 	passed := 0
 	for _, c := range cases {
@@ -83,9 +86,28 @@ func (r runner) score(ctx context.Context) error {
 	return nil
 }
 
+// prepare builds the binary, and installs the local model if there is no other.
+func (r *runner) prepare(ctx context.Context) error {
+	if r.binary == "" {
+		// Windows needs the suffix, and no other system minds it.
+		r.binary = filepath.Join(r.work, "halley.exe")
+		if output, err := exec.CommandContext(ctx, "go", "build", "-o", r.binary, "./cmd/halley").CombinedOutput(); err != nil {
+			return fmt.Errorf("build halley: %w\n%s", err, output)
+		}
+	}
+	if r.model == "" && r.command(ctx, "models").Run() != nil {
+		install := r.command(ctx, "setup", "--yes", "model")
+		install.Stderr = os.Stderr
+		if err := install.Run(); err != nil {
+			return fmt.Errorf("install a model: %w", err)
+		}
+	}
+	return nil
+}
+
 // attempt returns what is wrong with a task's outcome. An error is a failure to
 // run it at all, which says nothing of the model.
-func (r runner) attempt(ctx context.Context, c taskCase) (fault string, err error) {
+func (r *runner) attempt(ctx context.Context, c taskCase) (fault string, err error) {
 	inputs, err := filepath.Glob(filepath.Join(r.cases, c.Name, "in", "*"))
 	if err != nil {
 		return "", err
@@ -116,7 +138,7 @@ func (r runner) attempt(ctx context.Context, c taskCase) (fault string, err erro
 	return "", nil
 }
 
-func (r runner) command(ctx context.Context, args ...string) *exec.Cmd {
+func (r *runner) command(ctx context.Context, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, r.binary, args...)
 	command.Env = append(os.Environ(), "HALLEY_HOME="+filepath.Join(r.work, "home"))
 	return command

@@ -7,7 +7,11 @@ import (
 	"halley/internal/llm"
 )
 
-const gigabyte = 1_000_000_000
+const (
+	gigabyte = 1_000_000_000
+	// smallOutput ends a small model's loop of words within minutes on a CPU.
+	smallOutput = 1536
+)
 
 // choice is an open-weights model that Halley can download and run.
 type choice struct {
@@ -85,7 +89,11 @@ func catalogue() []choice {
 }
 
 func (c choice) model() llm.Model {
-	return llm.Model{Provider: Provider, ID: c.id, Context: c.context, MaxOutput: outputLimit(c.context), Local: true, Small: c.small}
+	model := llm.Model{Provider: Provider, ID: c.id, Context: c.context, MaxOutput: outputLimit(c.context), Local: true, Small: c.small}
+	if c.small {
+		model.MaxOutput = min(model.MaxOutput, smallOutput)
+	}
+	return model
 }
 
 // outputLimit leaves most of a window to the prompt.
