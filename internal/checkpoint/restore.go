@@ -13,16 +13,18 @@ import (
 )
 
 // Restore fills the empty workspace of one task from a checkpoint of another.
+// It also gives it the other's blobs, which a copy of the log points to.
 func Restore(cfg *config.Config, from, to, name string) error {
 	workspace, err := sandbox.OpenWorkspace(cfg, to)
 	if err != nil {
 		return err
 	}
 	defer workspace.Close()
-	if name == "" {
-		return nil
+	blobs := store.Blobs(cfg.Task(from).Blobs)
+	if err := blobs.CopyTo(store.Blobs(cfg.Task(to).Blobs)); err != nil || name == "" {
+		return err
 	}
-	if err := restore(store.Blobs(cfg.Task(from).Blobs), name, workspace.Filler()); err != nil {
+	if err := restore(blobs, name, workspace.Filler()); err != nil {
 		return fmt.Errorf("restore the checkpoint: %w", err)
 	}
 	return nil
@@ -49,19 +51,16 @@ func restore(blobs store.Blobs, name string, filler *sandbox.Filler) error {
 }
 
 func restoreEntry(blobs store.Blobs, r record, filler *sandbox.Filler) error {
-	if r.Size == 0 {
-		return filler.Add(r.entry(), io.MultiReader())
-	}
-	blob, err := blobs.Open(r.Blob)
+	content, err := r.open(blobs)
 	if err != nil {
 		return err
 	}
-	defer blob.Close()
+	defer content.Close()
 	hash := sha256.New()
-	if err := filler.Add(r.entry(), io.TeeReader(io.NewSectionReader(blob, r.Offset, r.Size), hash)); err != nil {
+	if err := filler.Add(r.entry(), io.TeeReader(content, hash)); err != nil {
 		return err
 	}
-	if hex.EncodeToString(hash.Sum(nil)) != r.Hash {
+	if r.Size > 0 && hex.EncodeToString(hash.Sum(nil)) != r.Hash {
 		return fmt.Errorf("its copy of %q is damaged", r.Name)
 	}
 	return nil

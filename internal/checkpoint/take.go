@@ -163,14 +163,6 @@ func (t *taker) storeLarge(file *os.File, size int64) (content, error) {
 	if err != nil || t.blobs.Has(name) {
 		return content{Size: size, Hash: name, Blob: name}, err
 	}
-	draft, err := t.blobs.Draft()
-	if err != nil {
-		return content{}, err
-	}
-	defer draft.Discard()
-	if size, err = io.Copy(draft, io.NewSectionReader(file, 0, size)); err != nil {
-		return content{}, err
-	}
-	name, err = draft.Keep()
+	name, size, err = t.blobs.PutFrom(io.NewSectionReader(file, 0, size))
 	return content{Size: size, Hash: name, Blob: name}, err
 }

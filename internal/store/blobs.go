@@ -1,13 +1,16 @@
 package store
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"hash"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 )
 
 // Blobs is the folder of one task's large bodies, each named by its hash.
@@ -20,15 +23,8 @@ func (b Blobs) Put(content []byte) (string, error) {
 	if name := hex.EncodeToString(sum[:]); b.Has(name) {
 		return name, nil
 	}
-	draft, err := b.Draft()
-	if err != nil {
-		return "", err
-	}
-	defer draft.Discard()
-	if _, err := draft.Write(content); err != nil {
-		return "", err
-	}
-	return draft.Keep()
+	name, _, err := b.PutFrom(bytes.NewReader(content))
+	return name, err
 }
 
 // BlobDraft is a blob that is being written.
@@ -94,6 +90,52 @@ func (b Blobs) Open(name string) (*os.File, error) { return os.Open(b.path(name)
 // Get returns the blob with that name.
 func (b Blobs) Get(name string) ([]byte, error) {
 	return os.ReadFile(b.path(name))
+}
+
+// CopyTo gives another task every blob. Since a blob never changes, the two share
+// its file where the disk allows that.
+func (b Blobs) CopyTo(other Blobs) error {
+	files, err := os.ReadDir(string(b))
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	if err := errors.Join(err, os.MkdirAll(string(other), 0o700)); err != nil {
+		return err
+	}
+	for _, file := range files {
+		name := file.Name()
+		if strings.HasPrefix(name, DraftPrefix) || os.Link(b.path(name), other.path(name)) == nil {
+			continue
+		}
+		if err := b.copyOne(name, other); err != nil {
+			return err
+		}
+	}
+	return syncFolder(string(other))
+}
+
+func (b Blobs) copyOne(name string, other Blobs) error {
+	blob, err := b.Open(name)
+	if err != nil {
+		return err
+	}
+	defer blob.Close()
+	_, _, err = other.PutFrom(blob)
+	return err
+}
+
+// PutFrom is Put for content that is too large to hold in memory.
+func (b Blobs) PutFrom(content io.Reader) (name string, size int64, err error) {
+	draft, err := b.Draft()
+	if err != nil {
+		return "", 0, err
+	}
+	defer draft.Discard()
+	if size, err = io.Copy(draft, content); err != nil {
+		return "", 0, err
+	}
+	name, err = draft.Keep()
+	return name, size, err
 }
 
 func syncFolder(path string) error {
