@@ -37,7 +37,7 @@ CREATE TABLE schedule_runs (
 );
 CREATE INDEX schedule_runs_by_task ON schedule_runs (task);
 
--- What a watcher saw last, and what it had seen when a run last got to an answer.
+-- What a watcher saw last, and what it had seen when a run was last done.
 CREATE TABLE watches (
     schedule TEXT PRIMARY KEY REFERENCES schedules (id) ON DELETE CASCADE,
     owner    TEXT NOT NULL,
