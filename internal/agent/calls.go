@@ -35,7 +35,13 @@ func (a *Agent) runCalls(ctx context.Context, talk history.Conversation, calls [
 		case err != nil:
 			a.Host.Record(event.CallFinished{Call: call.ID, Tool: call.Name, Failed: true, Text: history.Shorten(err.Error(), resultBytes, "…")})
 		case t.Ordered:
-			ordered = append(ordered, run)
+			ordered = append(ordered, func() error {
+				if !a.Host.Conversation().Ongoing() {
+					return run()
+				}
+				a.Host.Record(event.CallFinished{Call: call.ID, Tool: call.Name, Failed: true, Text: "Not run: an earlier command of this reply is still running."})
+				return nil
+			})
 		default:
 			others = append(others, run)
 		}

@@ -31,15 +31,22 @@ var (
 	// madeName finds a deliverable, named bare or by a path outside outputs/.
 	madeName = regexp.MustCompile(nameStart + `(?:/workspace/|/tmp/|agents/[a-z_]+-\d+/)?([` + nameCharacters + `]+` + deliverable + `)`)
 	// handsOver finds the words by which a sentence says that it made a file.
-	handsOver = regexp.MustCompile(`(?i)\b(?:I(?: have|'ve|’ve)?(?: also)? (?:saved|wrote|written|created|exported|generated)|(?:saved|written|exported) (?:it |them )?(?:to|as|in))\b`)
+	handsOver = regexp.MustCompile(`(?i)\b(?:I(?: have|'ve|’ve)?(?: also)? (?:saved|wrote|written|created|exported|generated)|(?:saved|written|exported) (?:it |them )?(?:to|as|in)|` +
+		`(?:report|chart|summary|results?|workbook|deck) (?:is|are) (?:in|at|ready|attached|available))\b`)
+	// link finds a Markdown link to a bare name, which hands it over in any language.
+	link = regexp.MustCompile(`\]\((?:\./)?([` + nameCharacters + `]+` + deliverable + `)\)`)
+	// pathLine finds a line that is nothing but a path, as in a list of files.
+	pathLine  = regexp.MustCompile(`(?m)^\s*(?:/workspace/)?outputs/\S+\s*$`)
 	extension = regexp.MustCompile(`\.[A-Za-z][A-Za-z0-9]{0,7}`)
 	sentences = regexp.MustCompile(`[.!?]\s+|\n`)
 )
 
 // fileObjections checks the files that an answer names against the workspace.
-// A code block is left out, since it may show what a command would make.
+// Code is left out, since it may show what a command would make.
 func (a *Agent) fileObjections(answer string) []objection {
-	prose := codeBlock.ReplaceAllString(answer, "\n")
+	prose := codeBlock.ReplaceAllStringFunc(answer, func(code string) string {
+		return "\n" + strings.Join(pathLine.FindAllString(code, maxNamed), "\n") + "\n"
+	})
 	var objections []objection
 	if missing := a.missingPaths(prose); len(missing) > 0 {
 		objections = append(objections, objection{
@@ -78,7 +85,7 @@ func (a *Agent) missingPaths(prose string) []string {
 			missing = append(missing, name)
 		}
 	}
-	return missing
+	return a.notBelow(missing, usersFolders)
 }
 
 // pathBegins reports whether text begins with a path that exists. Its first
@@ -107,24 +114,38 @@ func (a *Agent) pathBegins(text string, length int) bool {
 func (a *Agent) undelivered(prose string) []string {
 	var named []string
 	for _, sentence := range sentences.Split(prose, -1) {
-		if !handsOver.MatchString(sentence) {
-			continue
+		finder := link
+		if handsOver.MatchString(sentence) {
+			finder = madeName
 		}
-		for _, match := range madeName.FindAllStringSubmatch(sentence, maxNamed) {
+		for _, match := range finder.FindAllStringSubmatch(sentence, maxNamed) {
 			if !slices.Contains(named, match[1]) && len(named) < maxNamed {
 				named = append(named, match[1])
 			}
 		}
 	}
-	for _, dir := range []string{"outputs", "inputs", "shared", "repo"} {
-		if len(named) == 0 {
+	return a.notBelow(named, append([]string{"outputs"}, usersFolders...))
+}
+
+// usersFolders hold the user's own files, which may have any names.
+var usersFolders = []string{"inputs", "shared", "repo"}
+
+// notBelow returns the names with which no path in those folders ends.
+func (a *Agent) notBelow(names, folders []string) []string {
+	for _, folder := range folders {
+		if len(names) == 0 {
 			break
 		}
-		files := a.Host.Files(dir)
-		named = slices.DeleteFunc(named, func(name string) bool {
+		files := a.Host.Files(folder)
+		names = slices.DeleteFunc(names, func(name string) bool {
+			if decoded, err := url.PathUnescape(name); err == nil && !slices.Contains(files, name) {
+				name = decoded
+			}
 			// The name may be the last word of one that has spaces.
-			return slices.ContainsFunc(files, func(file string) bool { return path.Base(file) == name || strings.HasSuffix(file, " "+name) })
+			return slices.ContainsFunc(files, func(file string) bool {
+				return file == name || strings.HasSuffix(file, "/"+name) || strings.HasSuffix(file, " "+name)
+			})
 		})
 	}
-	return named
+	return names
 }

@@ -66,7 +66,7 @@ func New(ctx context.Context, db *store.Store, driver Driver) (*Engine, error) {
 		e.dbos, err = dbos.NewContext(ctx, dbos.Config{
 			AppName: applicationName, ApplicationVersion: applicationVersion, ExecutorID: node,
 			SQLiteSystemDB: db.SQLite(), SystemDBPool: db.Postgres(),
-			Logger: slog.New(warningsOnly{slog.Default().Handler()}),
+			Logger: slog.New(warningsOnly{slog.Default().Handler(), e.work}),
 		})
 		if err != nil {
 			return err
@@ -155,13 +155,17 @@ func signal(to chan struct{}) {
 	}
 }
 
-// warningsOnly keeps DBOS's account of its ordinary work out of the log.
-type warningsOnly struct{ slog.Handler }
+// warningsOnly keeps DBOS's account of its ordinary work out of the log, and
+// its complaints about being shut down.
+type warningsOnly struct {
+	slog.Handler
+	work context.Context
+}
 
 func (w warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
-	return level >= slog.LevelWarn && w.Handler.Enabled(ctx, level)
+	return level >= slog.LevelWarn && w.work.Err() == nil && w.Handler.Enabled(ctx, level)
 }
 
 func (w warningsOnly) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return warningsOnly{w.Handler.WithAttrs(attrs)}
+	return warningsOnly{w.Handler.WithAttrs(attrs), w.work}
 }

@@ -55,6 +55,8 @@ type File struct {
 	// Path is relative to the workspace.
 	Path string `json:"path"`
 	Size int64  `json:"size"`
+	// Earlier is where the file that had this path before has gone.
+	Earlier string `json:"earlier,omitempty"`
 	// Preview is the beginning of a text file.
 	Preview string `json:"preview,omitempty"`
 }

@@ -28,9 +28,11 @@ type CallFinished struct {
 	Call string `json:"call"`
 	Tool string `json:"tool"`
 	// Text is exactly what the model reads.
-	Text   string  `json:"text"`
-	Failed bool    `json:"failed,omitempty"`
-	Images []Image `json:"images,omitempty"`
+	Text   string `json:"text"`
+	Failed bool   `json:"failed,omitempty"`
+	// Ongoing says that the work went on after this result.
+	Ongoing bool    `json:"ongoing,omitempty"`
+	Images  []Image `json:"images,omitempty"`
 	// Diff is for the user alone.
 	Diff string `json:"diff,omitempty"`
 }

@@ -185,6 +185,11 @@ func (c Conversation) OpenCalls() []Call {
 	return open
 }
 
+// Ongoing reports whether a call of the last reply has left its work running.
+func (c Conversation) Ongoing() bool {
+	return c.last != nil && slices.ContainsFunc(c.last.results, func(r result) bool { return r.Ongoing })
+}
+
 // Answered reports whether the last reply called no tool, and nothing has been
 // said since.
 func (c Conversation) Answered() bool {

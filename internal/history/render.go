@@ -166,6 +166,9 @@ func fileList(files []event.File) string {
 	list.WriteString("The user attached:")
 	for _, file := range files[:min(len(files), listedFiles)] {
 		fmt.Fprintf(&list, "\n- %s (%d bytes)", file.Path, file.Size)
+		if file.Earlier != "" {
+			list.WriteString(", in place of what is now " + file.Earlier)
+		}
 		if file.Preview != "" {
 			list.WriteString(", which begins:\n    " + strings.ReplaceAll(file.Preview, "\n", "\n    "))
 		}

@@ -64,6 +64,9 @@ func (s *Service) drive(ctx context.Context, claim store.Claim, mail <-chan stru
 		// The server is stopping, which is no death: the task goes on at its next start.
 		_, err = a.flush(&store.Release{Status: event.Running})
 	}
+	if err != nil {
+		s.feed.publish(claim.ID, Update{Live: &Live{Agent: event.Main, Kind: "retry", Text: fmt.Sprintf("The task's log cannot be written: %v. Halley keeps trying.", err)}})
+	}
 	return err
 }
 

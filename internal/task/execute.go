@@ -19,7 +19,7 @@ func (h host) Execute(ctx context.Context, call history.Call, bound tool.Bound, 
 	h.locked(func(s *state) { r.options = s.options })
 	var result tool.Result
 	err := guarded(func() (err error) {
-		result, err = r.run(ctx, call, bound)
+		result, err = r.run(ctx, call, bound, resultBytes)
 		return err
 	})
 	h.locked(func(*state) { r.returned = true })
@@ -35,8 +35,8 @@ func (h host) Execute(ctx context.Context, call history.Call, bound tool.Bound, 
 	return guarded(func() error { return r.finish(ctx, result, resultBytes) })
 }
 
-func (r *runtime) run(ctx context.Context, call history.Call, bound tool.Bound) (tool.Result, error) {
-	handle := &tool.Call{ID: call.ID, Task: r.claim.ID, Owner: r.claim.Owner, Agent: r.member.id, Options: r.options, Runtime: r}
+func (r *runtime) run(ctx context.Context, call history.Call, bound tool.Bound, resultBytes int) (tool.Result, error) {
+	handle := &tool.Call{ID: call.ID, Task: r.claim.ID, Owner: r.claim.Owner, Agent: r.member.id, Options: r.options, ResultBytes: resultBytes, Runtime: r}
 	run := func(ctx context.Context) (tool.Result, error) { return bound.Run(ctx, handle) }
 	switch verdict := policy.Admit(r.options.Mode, bound.Effect); {
 	case verdict == policy.Refuse:

@@ -77,5 +77,8 @@ func (a *activation) takeCheckpoint(ended *event.TaskEnded) {
 	var err error
 	if ended.Checkpoint, err = checkpoint.Take(a.service.cfg, a.claim.ID, previous); err != nil {
 		ended.CheckpointError = err.Error()
+		a.locked(func(*state) {
+			a.add(event.Main, event.Notice{Text: "No fork can start from this answer, since its files could not be kept: " + err.Error()})
+		})
 	}
 }

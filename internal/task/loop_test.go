@@ -45,6 +45,30 @@ func TestCallsRunSideBySideAndOrderedOnesInOrder(t *testing.T) {
 	contains(t, strings.Join(order, ""), "123")
 }
 
+func TestTheLastPlanOfAReplyWins(t *testing.T) {
+	plan := `{"items":[{"text":"Add up","status":%q}]}`
+	w := newWorld(t, useThenEcho("update_plan", fmt.Sprintf(plan, "active"), "update_plan", fmt.Sprintf(plan, "done")))
+	w.rest(w.create(task.Spec{}), event.Done)
+}
+
+func TestAnOrderedCallDoesNotOvertakeOneThatStillRuns(t *testing.T) {
+	w := newWorld(t, useThenEcho("change", `{"text":"slow"}`, "change", `{"text":"next"}`),
+		testTool("change", tool.Local, func(_ context.Context, _ *tool.Call, args testArgs) (tool.Result, error) {
+			return tool.Result{Text: "began " + args.Text, Ongoing: true}, nil
+		}))
+	contains(t, w.rest(w.create(task.Spec{}), event.Done).Answer, "began slow\nNot run")
+}
+
+func TestAFileSentAgainKeepsTheEarlierOne(t *testing.T) {
+	w := newWorld(t, func(turn turn) (llm.Reply, error) { return say(turn.last()) })
+	id := w.create(task.Spec{Files: []task.Upload{upload("a.txt", "first")}})
+	for _, content := range []string{"second", "third"} {
+		w.ok(w.Send(t.Context(), owner, id, "Again", []task.Upload{upload("a.txt", content)}))
+	}
+	w.await(id, "task.ended", "a.old-2.txt")
+	contains(t, w.file(id, "inputs/a.old-1.txt")+w.file(id, "inputs/a.old-2.txt")+w.file(id, "inputs/a.txt"), "firstsecondthird")
+}
+
 func TestMalformedCallsGoBackToTheModel(t *testing.T) {
 	w := newWorld(t, useThenEcho("nothing", "{}", "echo", `{"text": `, "echo", `{"text": 3}`, "echo", "[]", "fault", "{}"),
 		testTool("fault", tool.Read, func(context.Context, *tool.Call, testArgs) (tool.Result, error) { panic("a bug") }))
@@ -92,37 +116,42 @@ func TestNamedFilesAreChecked(t *testing.T) {
 	w := newWorld(t, func(turn) (llm.Reply, error) { return say(answer) })
 	id := w.create(task.Spec{Files: []task.Upload{upload("sales.csv", "a,b")}})
 	w.rest(id, event.Done)
-	for _, path := range []string{"outputs/report.md", "outputs/Q3 report.v2.pdf", "outputs/site/index.html", "outputs/报告.md", "stray.png"} {
+	for _, path := range []string{"outputs/report.md", "outputs/Q3 report.v2.pdf", "outputs/site/index.html", "outputs/报告.md", "stray.png", "inputs/app/outputs/model.py"} {
 		w.put(id, path, "x")
 	}
 	w.ok(os.Symlink("../stray.png", filepath.Join(w.cfg.Task(id).Workspace, "outputs", "link.png")))
 	for text, want := range map[string]event.Status{
-		"The fault is in agents/planner.py":                    event.Done,
-		"outputs/site and report.md are ready":                 event.Done,
-		"See **outputs/chart.png**":                            event.Partial,
-		"See outputs/Q4 sales.pdf":                             event.Partial,
-		"See outputs/link.png":                                 event.Partial,
-		"I saved it to /workspace/stray.png":                   event.Partial,
-		"See outputs/report.md.":                               event.Done,
-		"See **/workspace/outputs/report.md**, `outputs/site`": event.Done,
-		"See outputs/Q3 report.v2.pdf for more.":               event.Done,
-		"[It](outputs/Q3%20report.v2.pdf) is ready":            event.Done,
-		"见outputs/报告.md了解详情":                                   event.Done,
-		"I saved report.md from sales.csv.":                    event.Done,
-		"Each is in outputs/part-*.png or outputs/<name>.csv":  event.Done,
-		"Compare inputs/outputs/x.md and the outputs/results":  event.Done,
-		"https://example.com/outputs/a.pdf says so":            event.Done,
-		"Run:\n```\ncat outputs/later.txt\n```":                event.Done,
-		"You could call it notes.md, or use Node.js":           event.Done,
-		"See outputs/report.pdf.":                              event.Partial,
-		"See outputs/report.md.bak":                            event.Partial,
-		"![chart](./outputs/chart.png)":                        event.Partial,
-		"[It](sandbox:/workspace/outputs/deck.pptx)":           event.Partial,
-		"File:outputs/deck.pptx":                               event.Partial,
-		"The site is in `outputs/web`":                         event.Partial,
-		"见outputs/图表.png":                                      event.Partial,
-		"The chart is saved as stray.png.":                     event.Partial,
-		"I have created `summary.docx`":                        event.Partial,
+		"The report is in `report.pdf`":                          event.Partial,
+		"Voici [le rapport](rapport.pdf)":                        event.Partial,
+		"Voici [le rapport](Q3%20report.v2.pdf)":                 event.Done,
+		"Files:\n```\noutputs/report.md\noutputs/deck.pptx\n```": event.Partial,
+		"Your outputs/model.py has a fault":                      event.Done,
+		"The fault is in agents/planner.py":                      event.Done,
+		"outputs/site and report.md are ready":                   event.Done,
+		"See **outputs/chart.png**":                              event.Partial,
+		"See outputs/Q4 sales.pdf":                               event.Partial,
+		"See outputs/link.png":                                   event.Partial,
+		"I saved it to /workspace/stray.png":                     event.Partial,
+		"See outputs/report.md.":                                 event.Done,
+		"See **/workspace/outputs/report.md**, `outputs/site`":   event.Done,
+		"See outputs/Q3 report.v2.pdf for more.":                 event.Done,
+		"[It](outputs/Q3%20report.v2.pdf) is ready":              event.Done,
+		"见outputs/报告.md了解详情":                                     event.Done,
+		"I saved report.md from sales.csv.":                      event.Done,
+		"Each is in outputs/part-*.png or outputs/<name>.csv":    event.Done,
+		"Compare inputs/outputs/x.md and the outputs/results":    event.Done,
+		"https://example.com/outputs/a.pdf says so":              event.Done,
+		"Run:\n```\ncat outputs/later.txt\n```":                  event.Done,
+		"You could call it notes.md, or use Node.js":             event.Done,
+		"See outputs/report.pdf.":                                event.Partial,
+		"See outputs/report.md.bak":                              event.Partial,
+		"![chart](./outputs/chart.png)":                          event.Partial,
+		"[It](sandbox:/workspace/outputs/deck.pptx)":             event.Partial,
+		"File:outputs/deck.pptx":                                 event.Partial,
+		"The site is in `outputs/web`":                           event.Partial,
+		"见outputs/图表.png":                                        event.Partial,
+		"The chart is saved as stray.png.":                       event.Partial,
+		"I have created `summary.docx`":                          event.Partial,
 	} {
 		answer = text
 		w.ok(w.Send(t.Context(), owner, id, text, nil))

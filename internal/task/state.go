@@ -215,6 +215,9 @@ func (s *state) goOn(at time.Time) {
 	}
 	s.since, s.paused, s.outages = at, false, 0
 	s.main().talk.Refresh()
+	for _, subagent := range s.working {
+		subagent.talk.Window = 0
+	}
 }
 
 func (s *state) settle(at time.Time, settled event.RequestSettled) {

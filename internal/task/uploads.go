@@ -68,8 +68,26 @@ func saveUpload(workspace *sandbox.Workspace, upload Upload) (event.File, error)
 	// A short file is no fault, and any other shows when it is copied.
 	head, _ := buffered.Peek(previewBytes)
 	file := event.File{Path: "inputs/" + upload.Name, Preview: preview(head)}
-	file.Size, err = workspace.WriteFile(file.Path, buffered)
+	if file.Earlier, err = keepEarlier(workspace, file.Path); err == nil {
+		file.Size, err = workspace.WriteFile(file.Path, buffered)
+	}
 	return file, err
+}
+
+// keepEarlier copies a file that is about to be replaced, and returns where to.
+func keepEarlier(workspace *sandbox.Workspace, name string) (string, error) {
+	earlier, err := workspace.Open(name)
+	if err != nil {
+		return "", nil //nolint:nilerr // There is nothing to keep.
+	}
+	defer earlier.Close()
+	for n := 1; ; n++ {
+		kept := fmt.Sprintf("%s.old-%d%s", strings.TrimSuffix(name, path.Ext(name)), n, path.Ext(name))
+		if _, err := workspace.Stat(kept); err != nil {
+			_, err = workspace.WriteFile(kept, earlier)
+			return kept, err
+		}
+	}
 }
 
 // preview is the first lines of UTF-8 text, and empty for anything else.

@@ -17,6 +17,8 @@ type Call struct {
 	Owner   string
 	Agent   string
 	Options event.Options
+	// ResultBytes is how much text reaches the model uncut.
+	ResultBytes int
 	Runtime
 }
 

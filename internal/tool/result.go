@@ -32,6 +32,9 @@ type Result struct {
 	WholeAt string
 	// Failed marks a result that reports a failure, such as an exit status.
 	Failed bool
+	// Ongoing says that the work goes on after the result, so that the ordered
+	// calls that follow it in the reply must not run.
+	Ongoing bool
 	// Images are PNG, JPEG, GIF or WebP files. The runtime scales them.
 	Images [][]byte
 	// Sources are numbered by the runtime, which tells the model the numbers.
