@@ -48,6 +48,9 @@ func (f *Filler) Add(entry Entry, content io.Reader) error {
 	err := f.finishOutside(entry.Name)
 	switch {
 	case err != nil:
+	case path.Dir(entry.Name) != f.current():
+		// Its path could lead through a link.
+		err = &fs.PathError{Op: "add", Path: entry.Name, Err: errors.New("it does not follow its folder")}
 	case entry.Mode.IsDir():
 		err = f.addFolder(entry)
 	case entry.Mode.IsRegular():
@@ -59,6 +62,13 @@ func (f *Filler) Add(entry Entry, content io.Reader) error {
 		return err
 	}
 	return handOver(f.root, entry.Name)
+}
+
+func (f *Filler) current() string {
+	if len(f.unfinished) == 0 {
+		return "."
+	}
+	return f.unfinished[len(f.unfinished)-1].Name
 }
 
 func (f *Filler) addFolder(entry Entry) error {

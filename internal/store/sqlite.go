@@ -51,10 +51,16 @@ func openSQLite(ctx context.Context, cfg *config.Config) (*Store, error) {
 	store := &Store{writer: writer, reader: reader}
 	if _, err := writer.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
 		_ = store.Close()
-		return nil, fmt.Errorf("Halley's database %s cannot be opened: %w. Put back a copy of it, or move it away to start afresh.", path, err)
+		if FreeSpace(cfg.Home) < noSpace {
+			return nil, fmt.Errorf("The disk that holds %s is full. Free some space and try again: %w", cfg.Home, err)
+		}
+		return nil, fmt.Errorf("Halley's database %s cannot be opened: %w. Put back a backup with `halley restore --replace`, or move it away to start afresh.", path, err)
 	}
 	return store, nil
 }
+
+// SQLiteFiles are the names of the database's files in a home.
+func SQLiteFiles() []string { return []string{sqliteFile + "-wal", sqliteFile + "-shm", sqliteFile} }
 
 // createPrivate makes the file before SQLite does, which would let others read it.
 func createPrivate(path string) error {

@@ -32,6 +32,9 @@ type Store struct {
 	// prepared holds the statements of every step, by their text. Parsing them
 	// would cost SQLite more than running them.
 	prepared map[string]*sql.Stmt
+	reserve  reserve
+	// files has a value while HoldFiles holds.
+	files chan struct{}
 }
 
 // Open connects to the database that the settings name, and brings its schema
@@ -41,11 +44,13 @@ func Open(ctx context.Context, cfg *config.Config) (*Store, error) {
 	if cfg.Store.URL != "" {
 		open, dialect = openPostgres, goose.DialectPostgres
 	}
+	// Even opening a database takes some space.
+	(&reserve{home: cfg.Home}).releaseIfFull(nil)
 	store, err := open(ctx, cfg)
 	if err != nil {
 		return nil, err
 	}
-	store.cfg, store.timersChanged = cfg, make(chan struct{}, 1)
+	store.attach(cfg)
 	if err := store.Migrating(ctx, func() error { return store.migrate(ctx, dialect) }); err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
@@ -58,12 +63,23 @@ func Open(ctx context.Context, cfg *config.Config) (*Store, error) {
 	return store, nil
 }
 
-func (s *Store) migrate(ctx context.Context, dialect goose.Dialect) error {
+func (s *Store) attach(cfg *config.Config) {
+	s.cfg, s.reserve.home = cfg, cfg.Home
+	s.timersChanged, s.files = make(chan struct{}, 1), make(chan struct{}, 1)
+}
+
+const versionsTable = "schema_versions"
+
+func migrator(dialect goose.Dialect, db *sql.DB) (*goose.Provider, error) {
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	provider, err := goose.NewProvider(dialect, s.writer, files, goose.WithTableName("schema_versions"))
+	return goose.NewProvider(dialect, db, files, goose.WithTableName(versionsTable))
+}
+
+func (s *Store) migrate(ctx context.Context, dialect goose.Dialect) error {
+	provider, err := migrator(dialect, s.writer)
 	if err != nil {
 		return err
 	}
@@ -107,8 +123,28 @@ func (tx Tx) ExecContext(ctx context.Context, statement string, args ...any) (sq
 	return tx.Tx.ExecContext(ctx, statement, args...)
 }
 
-// Write runs change in one transaction, which is on disk when Write returns.
+// Write runs change in one transaction, which is on disk when Write returns. If
+// the disk is full, it gives up the reserve and runs change once more.
 func (s *Store) Write(ctx context.Context, change func(Tx) error) error {
+	err := s.write(ctx, change)
+	if err != nil && s.postgres == nil && s.reserve.releaseIfFull(err) {
+		return s.reserve.explain(s.write(ctx, change))
+	}
+	return err
+}
+
+// HoldFiles keeps a backup and the removal of a task apart, since the backup
+// would hold a log without its blobs.
+func (s *Store) HoldFiles(ctx context.Context) (release func(), err error) {
+	select {
+	case s.files <- struct{}{}:
+		return func() { <-s.files }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (s *Store) write(ctx context.Context, change func(Tx) error) error {
 	tx, err := s.writer.BeginTx(ctx, nil)
 	if err != nil {
 		return err
