@@ -126,8 +126,12 @@ func naming(kind, id string, err error) error {
 		return err
 	}
 	return newProblem(http.StatusNotFound, CodeNotFound, fmt.Sprintf("There is no %s %.80q. %s", kind, id, map[string]string{
-		"task":    "`halley tasks` lists the tasks.",
-		"request": "`halley show TASK` lists a task's open requests.",
+		"task":         "`halley tasks` lists the tasks.",
+		"schedule":     "`halley schedule list` lists the schedules.",
+		"notification": "`halley notify list` lists them.",
+		"request":      "`halley requests` lists the open requests.",
+		"grant":        "`halley grant list` lists the grants.",
+		"secret":       "`halley secret list` lists the secrets.",
 	}[kind]))
 }
 

@@ -70,6 +70,9 @@ func (s *Service) launch(ctx context.Context, r record, begun start) (string, er
 	}
 	options := r.Options
 	options.Schedule, options.ScheduleBudgetUSD, options.Trial = r.id, r.MonthlyBudgetUSD, begun.Cause == AsTrial
+	if options.Trial { // whose purpose is to ask, whatever later runs do with a request
+		options.OnRequest = event.WaitOnRequest
+	}
 	opening := func(task string) ([]event.Message, error) { return s.open(r, begun, previous, task) }
 	return s.Tasks.Launch(ctx, r.owner, event.TaskCreated{Goal: r.Goal, Options: options}, opening, func(tx store.Tx, task string) error {
 		// A task that is removed while it works leaves this status behind.

@@ -5,6 +5,7 @@ import (
 
 	"halley/internal/notify"
 	"halley/internal/policy"
+	"halley/internal/service"
 	"halley/internal/store"
 )
 
@@ -39,7 +40,7 @@ func (s *Service) views(ctx context.Context, owner string, records []record) ([]
 	for _, one := range given {
 		grants[one.Schedule] = append(grants[one.Schedule], one.Grant)
 	}
-	installed := s.ServiceInstalled()
+	installed := service.Installed(s.Config)
 	views := make([]Schedule, len(records))
 	for i, r := range records {
 		views[i] = Schedule{
@@ -51,7 +52,7 @@ func (s *Service) views(ctx context.Context, owner string, records []record) ([]
 			views[i].Options.To = append(views[i].Options.To, notify.Label(to))
 		}
 		if r.state == Active && !installed {
-			views[i].Warning = NoService
+			views[i].Warning = service.Missing
 		}
 		runs, err := s.history(ctx, r, 1)
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"halley/internal/event"
+	"halley/internal/service"
 	"halley/internal/tool"
 )
 
@@ -49,8 +50,8 @@ func (s *Service) propose(ctx context.Context, call *tool.Call, args scheduleArg
 		if err != nil {
 			return "", err
 		}
-		if !s.ServiceInstalled() {
-			call.Tell(NoService)
+		if !service.Installed(s.Config) {
+			call.Tell(service.Missing)
 		}
 		return fmt.Sprintf("Schedule %s is set. Its first run is on %s. The user manages it with `halley schedule`.", id, spoken(first.In(plan.location()))), nil
 	})

@@ -42,8 +42,7 @@ type Parts struct {
 	Sandboxes *sandbox.Manager
 	Documents *document.Reader
 	// Key returns the installation's secret key for a purpose.
-	Key              func(purpose string) ([]byte, error)
-	ServiceInstalled func() bool
+	Key func(purpose string) ([]byte, error)
 }
 
 // Service is every schedule and webhook of one server. Its methods take a

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"halley/internal/service"
 	"halley/internal/tool"
 )
 
@@ -20,10 +21,6 @@ const (
 	// briefWait is too short for a reboot to be worth a warning.
 	briefWait = time.Minute
 )
-
-// NoService is what the user is told wherever a timer is set on a machine that
-// would not start Halley again.
-const NoService = "Halley's service is not installed, so after a logout or a reboot nothing runs until Halley is next started. `halley service install` mends that."
 
 type waitArgs struct {
 	Seconds *float64 `json:"seconds,omitempty"`
@@ -66,8 +63,8 @@ func (s *Service) wait(ctx context.Context, call *tool.Call, args waitArgs) (str
 		call.Tell(fmt.Sprintf("The task waits for the event %[2]s: a signed POST to /api/v1/hooks/%[1]s/%[2]s, which needs `halley serve` to be running. "+
 			"`halley hook show %[1]s %[2]s` prints the address and the key, and `halley hook send %[1]s %[2]s` sends it from here.", call.Task, args.Event))
 	}
-	if end.Sub(now) > briefWait && !s.ServiceInstalled() {
-		call.Tell(NoService)
+	if end.Sub(now) > briefWait && !service.Installed(s.Config) {
+		call.Tell(service.Missing)
 	}
 	if end.IsZero() {
 		return "", tool.ErrWaiting
