@@ -2,6 +2,7 @@ package notify
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -19,7 +20,7 @@ type record struct {
 }
 
 const selectRecords = `SELECT id, owner, COALESCE(task, ''), schedule, destination, lane, kind, title, status, attempts, parts, detail, created, updated, due
-	FROM deliveries WHERE `
+	FROM deliveries`
 
 func scanRecord(from store.Row) (record, error) {
 	var r record
@@ -50,7 +51,7 @@ type Filter struct {
 
 // List returns the owner's deliveries, the newest first.
 func (o *Outbox) List(ctx context.Context, owner string, filter Filter) ([]Delivery, error) {
-	query, args := selectRecords+"owner = $1 AND ($2 = '' OR status = $2)", []any{owner, filter.Status, filter.Limit}
+	query, args := selectRecords+" WHERE owner = $1 AND ($2 = '' OR status = $2)", []any{owner, filter.Status, filter.Limit}
 	if filter.Limit == 0 {
 		args[2] = math.MaxInt32
 	}
@@ -80,23 +81,18 @@ func shown(records []record) []Delivery {
 // Retry has the one delivery whose id begins with prefix tried now, and then as
 // often as a new one.
 func (o *Outbox) Retry(ctx context.Context, owner, prefix string) (Delivery, error) {
-	prefix = strings.ToLower(strings.TrimSpace(prefix))
-	if prefix == "" || strings.Trim(prefix, "abcdefghijklmnopqrstuvwxyz0123456789") != "" {
-		return Delivery{}, store.ErrNotFound
-	}
 	var delivery Delivery
 	err := o.db.Write(ctx, func(tx store.Tx) error {
-		records, err := store.Collect(ctx, tx, scanRecord, selectRecords+"owner = $1 AND id LIKE $2 LIMIT 2", owner, prefix+"%")
+		found, err := store.FindByPrefix(ctx, tx, scanRecord, selectRecords, owner, strings.ToLower(strings.TrimSpace(prefix)))
 		switch {
+		case errors.Is(err, store.ErrAmbiguous):
+			return &tool.InputError{Message: fmt.Sprintf("More than one id begins with %q. Give more of it.", prefix)}
 		case err != nil:
 			return err
-		case len(records) == 0:
-			return store.ErrNotFound
-		case len(records) > 1:
-			return &tool.InputError{Message: fmt.Sprintf("More than one id begins with %q. Give more of it.", prefix)}
-		case records[0].Status == Sent || records[0].Status == Withdrawn:
-			return &tool.InputError{Message: fmt.Sprintf("Delivery %s was %s, so there is nothing to try again.", records[0].ID, records[0].Status)}
+		case found.Status == Sent || found.Status == Withdrawn:
+			return &tool.InputError{Message: fmt.Sprintf("Notification %s was %s, so there is nothing to try again.", found.ID, found.Status)}
 		}
+		records := []record{found}
 		err = requeue(ctx, tx, records)
 		delivery = records[0].Delivery
 		return err
@@ -109,7 +105,7 @@ func (o *Outbox) RetryAll(ctx context.Context, owner string) ([]Delivery, error)
 	var records []record
 	err := o.db.Write(ctx, func(tx store.Tx) (err error) {
 		records, err = store.Collect(ctx, tx, scanRecord,
-			selectRecords+"owner = $1 AND (status = $2 OR status = $3 AND attempts > 0) ORDER BY destination, created", owner, Failed, Pending)
+			selectRecords+" WHERE owner = $1 AND (status = $2 OR status = $3 AND attempts > 0) ORDER BY destination, created", owner, Failed, Pending)
 		if err != nil {
 			return err
 		}

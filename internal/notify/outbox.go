@@ -2,18 +2,16 @@ package notify
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"database/sql"
 	"encoding/json"
 	"fmt"
-	"io"
-	"strings"
 	"time"
 
 	"halley/internal/config"
 	"halley/internal/event"
 	"halley/internal/store"
+	"halley/internal/vault"
 )
 
 // TimerKind is the kind of the timers that Deliver handles.
@@ -28,35 +26,34 @@ const (
 	storedTitleBytes, titleBytes = 2000, 120
 )
 
-// Masker takes the values of the vault out of text and files.
-type Masker interface {
-	String(text string) string
-	Reader(content io.Reader) io.Reader
-}
-
-// Parts are what an outbox works with.
-type Parts struct {
-	Config *config.Config
-	Store  *store.Store
-	Masker func(ctx context.Context, owner string) (Masker, error)
-}
-
 // Outbox stores notifications and delivers them.
 type Outbox struct {
-	cfg    *config.Config
-	db     *store.Store
-	masker func(ctx context.Context, owner string) (Masker, error)
+	cfg   *config.Config
+	db    *store.Store
+	vault *vault.Vault
 }
 
-// New returns an outbox. It does nothing until it is called.
-func New(parts Parts) *Outbox {
-	return &Outbox{cfg: parts.Config, db: parts.Store, masker: parts.Masker}
+// New returns an outbox that masks the vault's secrets in all that it sends.
+func New(cfg *config.Config, db *store.Store, secrets *vault.Vault) *Outbox {
+	return &Outbox{cfg: cfg, db: db, vault: secrets}
 }
 
 // Post stores a notification for each of its destinations. They are sent if tx
 // is committed.
 func (o *Outbox) Post(ctx context.Context, tx store.Tx, notification Notification) error {
 	return o.post(ctx, tx, notification, content{})
+}
+
+// Prepare refuses a task with a destination that cannot work. A schedule's were
+// checked when it was added: its run goes ahead, and the delivery waits.
+func (o *Outbox) Prepare(_ context.Context, _, _ string, options event.Options) (briefing string, err error) {
+	if options.Schedule == "" {
+		err = Check(o.cfg, options.To)
+	}
+	if len(options.To) > 0 && len(recipients(o.cfg, options.To, Result)) > 0 {
+		briefing = "Halley itself sends your final answer, with the files in outputs/, to where the user asked for it. You need not send it."
+	}
+	return briefing, err
 }
 
 // Observe posts the ending of a task, or a request that it opens.
@@ -106,7 +103,7 @@ func (o *Outbox) post(ctx context.Context, tx store.Tx, n Notification, about co
 		_, err := tx.ExecContext(ctx, `
 			INSERT INTO deliveries (id, owner, task, destination, lane, kind, title, schedule, series, content, status, created, updated, due)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $12, $13)`,
-			newID(), n.Owner, sql.NullString{String: n.Task, Valid: n.Task != ""}, to, lane, n.Kind, line(n.Title, storedTitleBytes),
+			store.NewID(), n.Owner, sql.NullString{String: n.Task, Valid: n.Task != ""}, to, lane, n.Kind, line(n.Title, storedTitleBytes),
 			n.Schedule, n.Series, string(encoded), Pending, now.UnixMicro(), due.UnixMicro())
 		if err != nil {
 			return err
@@ -120,8 +117,6 @@ func (o *Outbox) post(ctx context.Context, tx store.Tx, n Notification, about co
 	}
 	return err
 }
-
-func newID() string { return strings.ToLower(rand.Text()[:12]) }
 
 func saidToday(ctx context.Context, tx store.Tx, lane, series string) (said bool, err error) {
 	if series != "" {

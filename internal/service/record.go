@@ -77,3 +77,6 @@ func replaceFile(path string, content []byte, mode fs.FileMode) error {
 	}
 	return os.Rename(draft.Name(), path)
 }
+
+// Missing is for whoever sets a timer in a home with no service.
+const Missing = "No service is installed, so after a reboot or a logout nothing runs on time until the next `halley` command: `halley service install` mends that."

@@ -88,6 +88,8 @@ type Status struct {
 	File      string  `json:"file,omitempty"`
 	Listen    string  `json:"listen,omitempty"`
 	Running   bool    `json:"running"`
+	// Failing says that the server ended with an error when it last ran.
+	Failing bool `json:"failing,omitempty"`
 	// State is the manager's own word.
 	State string `json:"state,omitempty"`
 	PID   int    `json:"pid,omitempty"`

@@ -123,6 +123,7 @@ func (s systemd) inspect(ctx context.Context, record Record, status *Status) err
 	}
 	unit := properties(output)
 	status.Running, status.State = unit["ActiveState"] == "active", fmt.Sprintf("%s (%s)", unit["ActiveState"], unit["SubState"])
+	status.Failing = unit["ActiveState"] == "failed" || unit["SubState"] == "auto-restart"
 	status.PID, _ = strconv.Atoi(unit["MainPID"])
 	if unit["UnitFileState"] != "enabled" {
 		status.Warnings = append(status.Warnings, "The service is not enabled, so it will not start after a reboot. Run `halley service install` again.")

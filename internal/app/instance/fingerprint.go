@@ -16,6 +16,14 @@ var settingVariables = []string{
 	"HALLEY_LOCAL_SERVERS", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
 }
 
+// SettingVariables names the variables that count as a server's settings.
+func SettingVariables() []string { return slices.Clone(settingVariables) }
+
+// KeyVariables names the variables that a server takes credentials from.
+func KeyVariables(cfg *config.Config) []string {
+	return slices.Concat(router.KeyVariables(cfg), cfg.Notify.Variables())
+}
+
 // fingerprint sums up what a server would be started with.
 func fingerprint(cfg *config.Config, version, executable string) api.Fingerprint {
 	// All builds from a checkout may share one version.
@@ -27,7 +35,7 @@ func fingerprint(cfg *config.Config, version, executable string) api.Fingerprint
 		Program:  digest(program),
 		Settings: digest(append(assignments(cfg, settingVariables), cfg.Fingerprint())),
 	}
-	if keys := assignments(cfg, router.KeyVariables(cfg)); len(keys) > 0 {
+	if keys := assignments(cfg, KeyVariables(cfg)); len(keys) > 0 {
 		print.Keys = digest(keys)
 	}
 	return print
