@@ -39,8 +39,11 @@ func (s *Service) Receive(ctx context.Context, task, event string, header http.H
 	if !utf8.Valid(body) || bytes.IndexByte(body, 0) >= 0 {
 		return false, refuse("The body of a webhook must be UTF-8 text.")
 	}
-	if header.Get("X-GitHub-Event") == "ping" { // GitHub's test of a new hook, and not the event
-		return false, nil
+	// GitHub's test of a new hook is no event. It is stored as taken, since the
+	// header is not signed and a replay could leave it out.
+	takenBy := ""
+	if header.Get("X-GitHub-Event") == "ping" {
+		takenBy = "ping"
 	}
 	err = s.DB.Write(ctx, func(tx store.Tx) error {
 		row, err := tx.LockTask(ctx, task)
@@ -59,8 +62,8 @@ func (s *Service) Receive(ctx context.Context, task, event string, header http.H
 		case untaken >= maxUntaken:
 			return conflict("The task has %d events that it has not read yet. Send this one again later.", maxUntaken)
 		}
-		_, err = tx.ExecContext(ctx, "INSERT INTO hooks (task, event, id, owner, number, at, body) VALUES ($1, $2, $3, $4, $5, $6, $7)",
-			task, event, id, row.Owner, all+1, tx.Now().UnixMicro(), string(body))
+		_, err = tx.ExecContext(ctx, "INSERT INTO hooks (task, event, id, owner, number, at, body, taken_by) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+			task, event, id, row.Owner, all+1, tx.Now().UnixMicro(), string(body), takenBy)
 		if err != nil {
 			return err
 		}

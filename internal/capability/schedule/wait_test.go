@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -140,6 +141,10 @@ func TestOnlyASignedWebhookCounts(t *testing.T) {
 	w.send("GET /tasks/"+id+"/hooks/paid", http.Header{}, nil, http.StatusUnauthorized)
 	w.deliver(hook, "a", strings.Repeat("x", schedule.MaxHookBytes+1), http.StatusRequestEntityTooLarge)
 	w.has(w.deliver(hook, "a", "\xff\x00", http.StatusUnprocessableEntity), "UTF-8")
+	ping := http.Header{"X-Github-Event": {"ping"}, "X-Hub-Signature-256": {fmt.Sprintf("sha256=%x", signature([]byte(hook.Key), "zen"))}}
+	w.send("POST /hooks/"+id+"/paid", ping, []byte("zen"), http.StatusOK)
+	ping.Del("X-Github-Event")
+	w.send("POST /hooks/"+id+"/paid", ping, []byte("zen"), http.StatusOK)
 	unread := w.hook(id, "unread")
 	for i := range 100 {
 		w.deliver(unread, strconv.Itoa(i), "", http.StatusOK)
@@ -147,4 +152,26 @@ func TestOnlyASignedWebhookCounts(t *testing.T) {
 	w.has(w.deliver(unread, "more", "", http.StatusConflict), "not read yet")
 	w.pass(10 * time.Minute)
 	w.has(w.task(id, event.Done).Answer, "did not come in time")
+}
+
+func TestAWebhookIsNotLostAsItsTaskParks(t *testing.T) {
+	t.Parallel()
+	const events = 60
+	asked := make(chan struct{}, events+1)
+	script := echoing(slices.Repeat([]standin.Reply{waitFor(object{"event": "next"})}, events)...)
+	w := newWorld(t, func(request *standin.Request) standin.Reply {
+		asked <- struct{}{}
+		return script(request)
+	})
+	id := decode[api.CreatedTask](w, w.call("POST /tasks", object{"goal": "Wait"}, http.StatusCreated)).ID
+	hook := w.hook(id, "next")
+	for i := range events {
+		<-asked
+		// Each delivery falls at another point between the reply and the parking.
+		<-time.After(time.Duration(i) * 100 * time.Microsecond)
+		w.deliver(hook, strconv.Itoa(i), strconv.Itoa(i), http.StatusOK)
+		w.until("the task is woken", func() bool { return w.count("SELECT COUNT(*) FROM hooks WHERE taken_by = ''") == 0 })
+	}
+	w.settle()
+	w.equal("events read", strings.Count(w.task(id, event.Done).Answer, "The event next came"), events)
 }
