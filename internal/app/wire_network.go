@@ -10,13 +10,17 @@ import (
 	"halley/internal/task"
 )
 
-type networkParts struct{}
+type networkParts struct{ proxy *egress.Proxy }
 
-func (a *App) wireNetwork(context.Context) error {
-	guard, err := egress.New(a.cfg)
-	if err != nil {
+func (a *App) wireNetwork(context.Context) (err error) {
+	if a.proxy, err = egress.NewProxy(a.cfg, a.Store, a.vault); err != nil {
 		return err
 	}
-	a.Tasks.Extend(task.Extension{Tools: slices.Concat(workspace.Tools(a.cfg, a.sandboxes), research.Tools(guard, research.WithCache(a.cfg.Cache)))})
+	a.onClose(a.proxy.Close)
+	a.sandboxes.UseProxy(a.proxy)
+	a.Routes.Traffic = a.proxy
+	a.Tasks.Extend(task.Extension{Tools: slices.Concat(
+		workspace.Tools(a.cfg, a.sandboxes), research.Tools(a.proxy, research.WithCache(a.cfg.Cache)),
+	)})
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/x509"
 	"fmt"
 	"net"
-	"net/http"
 	"net/netip"
 	"net/url"
 	"sync"
@@ -29,8 +28,8 @@ type Guard struct {
 	lookup  func(ctx context.Context, network, host string) ([]netip.Addr, error)
 	connect dialFunc
 
-	mu        sync.Mutex
-	transport *http.Transport
+	mu         sync.Mutex
+	transports *transports
 }
 
 type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
@@ -57,16 +56,22 @@ func New(cfg *config.Config) (*Guard, error) {
 func (g *Guard) dial(ctx context.Context, _, address string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	to, err := parseDestination(address)
-	if err != nil {
-		return nil, err
-	}
-	addresses, err := g.check(ctx, to)
+	addresses, err := g.checkHostPort(ctx, address)
 	if err != nil {
 		return nil, err
 	}
 	// What is dialled is what was checked, so a name cannot change in between.
 	return dialFirst(ctx, g.connect, addresses)
+}
+
+func (g *Guard) checkHostPort(ctx context.Context, address string) ([]netip.AddrPort, error) {
+	to, err := parseDestination(address)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	return g.check(ctx, to)
 }
 
 // check returns the addresses at which a destination may be reached. There are

@@ -2,68 +2,91 @@ package egress
 
 import (
 	"context"
-	"fmt"
-	"net"
 	"net/http"
-	"net/url"
-	"slices"
-	"strings"
+	"sync"
+
+	"halley/internal/config"
+	"halley/internal/store"
+	"halley/internal/vault"
 )
 
-// parseProxy never quotes the setting, which may hold a password.
-func parseProxy(text string) (*url.URL, error) {
-	if text == "" {
-		return nil, nil
-	}
-	proxy, err := url.Parse(text)
-	if err != nil || proxy.Hostname() == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, proxy.Scheme) {
-		return nil, badSetting(`network.proxy is not the URL of an HTTP, HTTPS or SOCKS5 proxy. Write it like "http://proxy.example.com:3128", with any user:password@ percent-encoded before the host.`)
-	}
-	return proxy, nil
+// Secrets is what the proxy asks of the vault.
+type Secrets interface {
+	Reveal(ctx context.Context, owner string) ([]vault.Revealed, error)
+	Masker(ctx context.Context, owner string) (*vault.Masker, error)
 }
 
-// proxyFor checks a request's destination, which with a proxy is never dialled
-// from here, and returns the proxy.
-func (g *Guard) proxyFor(request *http.Request) (*url.URL, error) {
-	to, err := parseDestination(hostPort(request.URL))
+// Origin says for whom a request is made. Without a task, it is not logged.
+type Origin struct{ Owner, Task, Call string }
+
+// Proxy sends the requests of commands and of Halley's own tools. It is safe for
+// concurrent use.
+type Proxy struct {
+	cfg       *config.Config
+	guard     *Guard
+	secrets   Secrets
+	traffic   *trafficLog
+	authority func() (*authority, error)
+
+	mu sync.Mutex
+	// sessions is keyed by token.
+	sessions map[string]*Session
+}
+
+// NewProxy returns the proxy for cfg.Network, or a *config.Error. It starts nothing.
+func NewProxy(cfg *config.Config, db *store.Store, secrets Secrets) (*Proxy, error) {
+	guard, err := New(cfg)
 	if err != nil {
 		return nil, err
 	}
-	// A proxy goes by Host, so that must be what is checked.
-	if request.Host != "" && !strings.EqualFold(hostPort(&url.URL{Scheme: request.URL.Scheme, Host: request.Host}), hostPort(request.URL)) {
-		return nil, fmt.Errorf("the Host header %q does not match the URL's host", request.Host)
-	}
-	ctx, cancel := context.WithTimeout(request.Context(), connectTimeout)
-	defer cancel()
-	if _, err := g.check(ctx, to); err != nil {
-		return nil, err
-	}
-	return g.proxy, nil
+	return &Proxy{
+		cfg: cfg, guard: guard, secrets: secrets, traffic: &trafficLog{db: db},
+		authority: sync.OnceValues(newAuthority), sessions: map[string]*Session{},
+	}, nil
 }
 
-func hostPort(u *url.URL) string {
-	port := u.Port()
-	if port == "" {
-		port = "80"
-		if u.Scheme == "https" {
-			port = "443"
+// Close stores what is left of the log.
+func (p *Proxy) Close() error { return p.traffic.close() }
+
+// Client is for requests that Halley itself makes for a task. It adds credentials,
+// masks and logs. Consent is left to the caller. A write is sent once: it is
+// neither tried again nor redirected.
+func (p *Proxy) Client(origin Origin) *http.Client { return p.client(origin, anySecret) }
+
+// ReadingClient is Client for reads that nobody approved. It leaves out the
+// secrets whose reads need consent.
+func (p *Proxy) ReadingClient(origin Origin) *http.Client { return p.client(origin, trustsReads) }
+
+func (p *Proxy) client(origin Origin, usable func(vault.Revealed) bool) *http.Client {
+	return &http.Client{
+		Transport: roundTripper(func(request *http.Request) (*http.Response, error) {
+			how := sending{origin: origin, usable: usable, once: !isReadMethod(request.Method)}
+			if crossedHosts(request) {
+				how.usable = noSecret
+			}
+			return p.send(request, how)
+		}),
+		CheckRedirect: func(_ *http.Request, earlier []*http.Request) error {
+			if !isReadMethod(earlier[0].Method) || len(earlier) > maxRedirects {
+				return http.ErrUseLastResponse
+			}
+			return nil
+		},
+	}
+}
+
+const maxRedirects = 10
+
+// crossedHosts reports whether redirects have led to a request from another site.
+func crossedHosts(request *http.Request) bool {
+	for hop := request.Response; hop != nil; hop = hop.Request.Response {
+		if from := hop.Request.URL; from.Scheme != request.URL.Scheme || hostOf(from) != hostOf(request.URL) {
+			return true
 		}
 	}
-	return net.JoinHostPort(u.Hostname(), port)
+	return false
 }
 
-// dialProxy is not guarded: the user chose this address, not a model.
-func (g *Guard) dialProxy(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := g.connect(ctx, network, address)
-	if err != nil {
-		return nil, fmt.Errorf("the proxy in network.proxy cannot be reached: %w", err)
-	}
-	return conn, nil
-}
+type roundTripper func(*http.Request) (*http.Response, error)
 
-func checkProxyAnswer(answer *http.Response, destination string) error {
-	if answer.StatusCode == http.StatusOK {
-		return nil
-	}
-	return fmt.Errorf("the proxy in network.proxy answered %d %s for %s", answer.StatusCode, http.StatusText(answer.StatusCode), destination)
-}
+func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }

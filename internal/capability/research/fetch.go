@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -32,9 +33,14 @@ func WithCache(folder string) Option {
 	return func(f *fetcher) { f.reader = document.NewReader(filepath.Join(folder, "pdf")) }
 }
 
-// Tools returns fetch_url, which reaches the network only through the guard.
-func Tools(guard *egress.Guard, options ...Option) []tool.Tool {
-	f := &fetcher{guard: guard, reader: document.NewReader("")}
+// Network is what fetch_url asks of *egress.Proxy.
+type Network interface {
+	ReadingClient(egress.Origin) *http.Client
+}
+
+// Tools returns fetch_url.
+func Tools(network Network, options ...Option) []tool.Tool {
+	f := &fetcher{network: network, reader: document.NewReader("")}
 	for _, option := range options {
 		option(f)
 	}
@@ -47,16 +53,17 @@ func Tools(guard *egress.Guard, options ...Option) []tool.Tool {
 }
 
 type fetcher struct {
-	guard  *egress.Guard
-	reader *document.Reader
+	network Network
+	reader  *document.Reader
 }
 
-func (f *fetcher) run(ctx context.Context, _ *tool.Call, args fetchArgs) (tool.Result, error) {
+func (f *fetcher) run(ctx context.Context, call *tool.Call, args fetchArgs) (tool.Result, error) {
 	address, err := parseURL(args.URL)
 	if err != nil {
 		return tool.Result{}, err
 	}
-	result, err := f.fetch(ctx, address, strings.TrimSpace(args.Extract))
+	client := f.network.ReadingClient(egress.Origin{Owner: call.Owner, Task: call.Task, Call: call.ID})
+	result, err := f.fetch(ctx, client, address, strings.TrimSpace(args.Extract))
 	if ctx.Err() != nil {
 		return tool.Result{}, ctx.Err()
 	}
@@ -66,8 +73,8 @@ func (f *fetcher) run(ctx context.Context, _ *tool.Call, args fetchArgs) (tool.R
 	return result, nil
 }
 
-func (f *fetcher) fetch(ctx context.Context, address *url.URL, extract string) (tool.Result, error) {
-	visit := newVisit(f.guard.Client(), f.reader)
+func (f *fetcher) fetch(ctx context.Context, client *http.Client, address *url.URL, extract string) (tool.Result, error) {
+	visit := newVisit(client, f.reader)
 	for {
 		input, err := visit.download(ctx, address)
 		if err != nil {
