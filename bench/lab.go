@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -17,6 +18,19 @@ import (
 // finalAnswer ends every script, and proves that a task ran it through.
 const finalAnswer = "All done."
 
+// settings lift the budgets, which thousands of replies would pass.
+const settings = `
+[roles]
+default = "lab/large"
+
+[budget]
+task = 1000
+day = 100000
+`
+
+// patience only keeps a fault from hanging the benchmark.
+const patience = 5 * time.Minute
+
 // lab makes the installations that are measured.
 type lab struct{ binary, folder string }
 
@@ -27,6 +41,10 @@ type installation struct {
 
 // with gives use a new home whose model follows the script.
 func (l lab) with(script standin.Script, use func(installation) error) error {
+	return l.withWindow(200_000, script, use)
+}
+
+func (l lab) withWindow(window int, script standin.Script, use func(installation) error) error {
 	root, err := os.MkdirTemp(l.folder, "")
 	if err != nil {
 		return err
@@ -38,7 +56,7 @@ func (l lab) with(script standin.Script, use func(installation) error) error {
 	model := standin.New(llm.Anthropic, standin.Options{}, script)
 	defer model.Close()
 	home.Env = append(home.Env, "LAB_KEY=bench-key")
-	if err := home.Configure(rig.Provider("lab", model, 200_000) + "[roles]\ndefault = \"lab/large\"\n"); err != nil {
+	if err := home.Configure(rig.Provider("lab", model, window) + settings); err != nil {
 		return err
 	}
 	return errors.Join(use(installation{home, model}), home.Stop())
@@ -46,7 +64,7 @@ func (l lab) with(script standin.Script, use func(installation) error) error {
 
 // timeTask is how long `halley run` takes, from its start to its exit.
 func (i installation) timeTask() (time.Duration, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	command, start := i.Command(ctx, "run", "Do the work."), time.Now()
 	output, err := command.CombinedOutput()
@@ -57,20 +75,46 @@ func (i installation) timeTask() (time.Duration, error) {
 	return took, nil
 }
 
-// peakMegabytes is the most memory that the server has had resident.
-func (i installation) peakMegabytes() (float64, error) {
-	server, err := i.Server()
-	if err != nil {
-		return 0, err
+// start makes sure that a server runs.
+func (i installation) start() error {
+	if output, err := i.Command(context.Background(), "tasks").CombinedOutput(); err != nil {
+		return fmt.Errorf("halley tasks: %w: %s", err, output)
 	}
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", server.PID))
-	if err != nil {
-		return 0, err
+	return nil
+}
+
+func (i installation) create(goal string) (task string, err error) {
+	var created struct{ ID string }
+	err = i.Call(context.Background(), http.MethodPost, "/tasks", map[string]string{"goal": goal}, &created)
+	return created.ID, err
+}
+
+// standing is what the benchmark reads of a task.
+type standing struct {
+	Status, Answer, Reason string
+	Until                  time.Time
+}
+
+// rest waits until a task is not running, and must find it in this status.
+func (i installation) rest(task, status string) (got standing, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	if err := i.Follow(ctx, task, "until_rest=true", func(string) bool { return true }); err != nil {
+		return got, err
 	}
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes float64
-	_, err = fmt.Sscan(peak, &kibibytes)
-	return kibibytes * 1024 / 1e6, err
+	if err = i.Call(ctx, http.MethodGet, "/tasks/"+task, nil, &got); err == nil && got.Status != status {
+		err = fmt.Errorf("a task is not %s: %+v", status, got)
+	}
+	return got, err
+}
+
+func receive[T any](what string, signal <-chan T) (value T, err error) {
+	select {
+	case value = <-signal:
+		return value, nil
+	case <-time.After(patience):
+		return value, fmt.Errorf("waited in vain for %s", what)
+	}
 }
 
 func medianMilliseconds(times []time.Duration) float64 {
