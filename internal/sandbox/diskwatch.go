@@ -40,6 +40,8 @@ type DiskWatch struct {
 // usage is what is known of one task.
 type usage struct {
 	size config.Size
+	// unknown says that it has not been measured yet, and may be at its limit.
+	unknown bool
 	// least is the smallest size since the last warning.
 	least    config.Size
 	warnings int
@@ -75,6 +77,7 @@ func (w *DiskWatch) Room(task string) error {
 // Run watches until ctx ends.
 func (w *DiskWatch) Run(ctx context.Context) {
 	for wait := glanceEvery; ; {
+		free := store.FreeSpace(w.sandboxes.cfg.Home)
 		select {
 		case <-ctx.Done():
 			return
@@ -82,6 +85,9 @@ func (w *DiskWatch) Run(ctx context.Context) {
 		}
 		wait = idleGlance
 		for task, known := range w.watched() {
+			if known.measured.IsZero() {
+				known = usage{free: free, measured: time.Now(), unknown: true}
+			}
 			w.glance(ctx, task, known)
 			wait = glanceEvery
 		}
@@ -112,7 +118,7 @@ func (w *DiskWatch) glance(ctx context.Context, task string, known usage) {
 	limit, free := cfg.Storage.TaskLimit(), store.FreeSpace(cfg.Home)
 	known.free = max(known.free, free)
 	lost, rested := known.free-free, time.Since(known.measured)
-	hasCause := known.awaited || lost > max(limit-known.size, slack) || free < store.LowSpace && lost > slack
+	hasCause := known.awaited || lost > slack && (known.unknown || lost > limit-known.size || free < store.LowSpace)
 	if rested > restFactor*known.took && (hasCause || rested > measureEvery) {
 		before := known.size
 		known.measure(cfg, task)
@@ -135,7 +141,8 @@ func (u *usage) measure(cfg *config.Config, task string) {
 	start := time.Now()
 	u.free = store.FreeSpace(cfg.Home)
 	u.size = DiskUse(cfg, task, CommandsOwn)
-	u.least, u.measured, u.took, u.awaited = min(u.least, u.size), time.Now(), time.Since(start), false
+	u.least, u.measured, u.took = min(u.least, u.size), time.Now(), time.Since(start)
+	u.unknown, u.awaited = false, false
 }
 
 func (w *DiskWatch) warn(ctx context.Context, task string, known *usage) {

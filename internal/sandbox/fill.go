@@ -10,6 +10,9 @@ import (
 	"time"
 )
 
+// ErrOutOfPlace says that entries are not in the order of a walk.
+var ErrOutOfPlace = errors.New("it does not follow its folder")
+
 // Entry describes a folder, a file or a link, as a copy keeps it.
 type Entry struct {
 	// Name is relative, with forward slashes.
@@ -50,7 +53,7 @@ func (f *Filler) Add(entry Entry, content io.Reader) error {
 	case err != nil:
 	case path.Dir(entry.Name) != f.current():
 		// Its path could lead through a link.
-		err = &fs.PathError{Op: "add", Path: entry.Name, Err: errors.New("it does not follow its folder")}
+		err = &fs.PathError{Op: "add", Path: entry.Name, Err: ErrOutOfPlace}
 	case entry.Mode.IsDir():
 		err = f.addFolder(entry)
 	case entry.Mode.IsRegular():

@@ -63,3 +63,15 @@ func (w *Workspace) describe(name string, child fs.DirEntry) (Entry, fs.FileInfo
 	}
 	return entry, info, err == nil
 }
+
+// RemoveFolder deletes a folder, if it is there, though folders in it are locked.
+func RemoveFolder(folder string) error {
+	if os.RemoveAll(folder) == nil {
+		return nil
+	}
+	if root, err := os.OpenRoot(folder); err == nil {
+		unlockFolders(root, ".")
+		root.Close()
+	}
+	return os.RemoveAll(folder)
+}

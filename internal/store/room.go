@@ -73,7 +73,7 @@ func (r *reserve) fill() error {
 
 // releaseIfFull gives the reserve up if the disk is full, and reports whether it is.
 func (r *reserve) releaseIfFull(cause error) bool {
-	if !isFull(cause) && FreeSpace(r.home) >= noSpace {
+	if !IsFull(cause) && FreeSpace(r.home) >= noSpace {
 		return false
 	}
 	r.mu.Lock()
@@ -87,14 +87,15 @@ func (r *reserve) releaseLocked() {
 	_ = os.Remove(r.path())
 }
 
-func isFull(err error) bool {
+// IsFull reports whether an error is that of a full disk.
+func IsFull(err error) bool {
 	fault, ok := errors.AsType[*sqlite.Error](err)
 	return ok && fault.Code()&0xff == sqlite3.SQLITE_FULL || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
 // explain gives the error of a full disk its remedy.
 func (r *reserve) explain(err error) error {
-	if !isFull(err) {
+	if !IsFull(err) {
 		return err
 	}
 	return fmt.Errorf("The disk that holds %s is full. Free some space and try again: %w", r.home, err)
