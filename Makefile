@@ -30,8 +30,9 @@ install: go
 test: test-tools
 	$(GO) test -timeout 20m ./...
 
-# Adds what is too slow for every change: the race detector, and a real model.
+# Adds what is too slow for every change: a long chaos run, the race detector, and a real model.
 test-full: test
+	CHAOS_KILLS=200 $(GO) test -count 1 -timeout 60m -run Chaos ./e2e
 	CGO_ENABLED=1 $(GO) test -race -timeout 40m ./internal/...
 	$(GO) run ./eval/tasks
 
@@ -55,5 +56,5 @@ go:
 	@scripts/install.sh go "$(TOOLS)"
 
 test-tools: go
-	@scripts/install.sh postgres "$(TOOLS)"
+	@scripts/install.sh test_programs "$(TOOLS)"
 	$(GO) run ./cmd/halley setup --yes sandbox toolbox

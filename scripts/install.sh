@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs one thing that building or testing Halley needs, if it is missing.
-# Usage: install.sh go|linter|postgres FOLDER
+# Usage: install.sh go|linter|test_programs FOLDER
 set -euo pipefail
 
 tools=$2
@@ -47,8 +47,14 @@ install_linter() {
 	fi
 }
 
-install_postgres() {
-	has initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || apt_install postgresql
+install_test_programs() {
+	local missing=()
+	has initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || missing+=(postgresql)
+	has systemd-analyze || missing+=(systemd)
+	for program in curl git npm python3; do
+		has "$program" || missing+=("$program")
+	done
+	[ ${#missing[@]} = 0 ] || apt_install "${missing[@]}"
 }
 
 "install_$1"

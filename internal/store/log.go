@@ -65,8 +65,19 @@ func (s *Store) Events(ctx context.Context, task string, after, through int64, v
 	return nil
 }
 
-// Post marks a task as running and leaves events for its activation to append.
+// Knock is mail that says nothing and is never appended. It keeps an activation
+// that has already looked at its waiting calls from releasing the task.
+type Knock struct{}
+
+// Type implements event.Body.
+func (Knock) Type() string { return "knock" }
+
+// Post marks a task as running and leaves events for its activation to append,
+// or a Knock if there are none.
 func (tx Tx) Post(ctx context.Context, task string, drafts ...event.Draft) error {
+	if len(drafts) == 0 {
+		drafts = []event.Draft{{Body: Knock{}}}
+	}
 	var owner string
 	err := tx.QueryRowContext(ctx, "UPDATE tasks SET status = $2, updated = $3 WHERE id = $1 RETURNING owner",
 		task, event.Running, tx.Now().UnixMicro()).Scan(&owner)

@@ -89,7 +89,7 @@ var behaviours = map[string]func(*testing.T, *config.Config){
 	"a claim is released only on an empty inbox": func(t *testing.T, cfg *config.Config) {
 		db := open(t, cfg)
 		claim := claimNew(t, db, "a1")
-		write(t, db, func(tx store.Tx) error { return tx.Post(t.Context(), "a1", event.Draft{Body: event.TaskPaused{}}) })
+		write(t, db, func(tx store.Tx) error { return tx.Post(t.Context(), "a1") })
 		batch := store.Batch{Release: &store.Release{Status: event.Done}}
 		if must(db.Append(t.Context(), claim, batch)) {
 			t.Fatal("released with mail waiting")

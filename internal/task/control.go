@@ -104,6 +104,11 @@ func (s *Service) Remove(ctx context.Context, owner, id string) error {
 	if err != nil {
 		return err
 	}
+	release, err := s.db.HoldFiles(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
 	defer s.feed.publish(row.ID, Update{})
 	return s.engine.Exclude(ctx, row.ID, func() error {
 		s.sandboxes.Kill(row.ID)

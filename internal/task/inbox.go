@@ -25,6 +25,10 @@ func (a *activation) takeInbox(ctx context.Context) error {
 		return err
 	}
 	for _, posted := range inbox {
+		if posted.Type == (store.Knock{}).Type() {
+			a.locked(func(*state) { a.pending.Taken = posted.Seq })
+			continue
+		}
 		body, err := posted.Decode()
 		if err != nil {
 			return err
@@ -40,8 +44,9 @@ func (a *activation) takeInbox(ctx context.Context) error {
 			a.stopTurn(*stopping)
 		}
 	}
-	// Even a wake that posts nothing says that a waiting call may go on.
-	a.crew.stir()
+	if len(inbox) > 0 {
+		a.crew.stir()
+	}
 	return nil
 }
 
