@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"net/http"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -40,6 +39,10 @@ func (a *API) addTasks() {
 	route(a, huma.Operation{
 		OperationID: "cancel-task", Method: http.MethodPost, Path: taskPath + "/cancel", Summary: "End a task's agents and processes",
 	}, change(a.Tasks.Cancel))
+	route(a, withJSON(huma.Operation{
+		OperationID: "fork-task", Method: http.MethodPost, Path: taskPath + "/fork", Summary: "Start a task from an answer of this one",
+		DefaultStatus: http.StatusCreated,
+	}), a.forkTask)
 }
 
 type createdReply struct {
@@ -48,11 +51,24 @@ type createdReply struct {
 }
 
 func (a *API) createTask(ctx context.Context, user string, in *struct{ Body NewTask }) (*createdReply, error) {
-	id, err := a.Tasks.Create(ctx, user, task.Spec{
-		Goal: in.Body.Goal, Files: uploadsOf(ctx), Model: in.Body.Model, BudgetUSD: in.Body.BudgetUSD, Mode: in.Body.Mode,
-		Allow: in.Body.Allow, Timeout: time.Duration(in.Body.TimeoutSeconds * float64(time.Second)), Schema: in.Body.Schema,
-	})
+	spec := in.Body.Spec()
+	spec.Files = uploadsOf(ctx)
+	id, err := a.Tasks.Create(ctx, user, spec)
 	return &createdReply{Location: tasksPath + "/" + id, Body: CreatedTask{ID: id}}, err
+}
+
+type forkInput struct {
+	TaskID
+	Body *NewFork
+}
+
+func (a *API) forkTask(ctx context.Context, user string, in *forkInput) (*createdReply, error) {
+	var turn int
+	if in.Body != nil {
+		turn = in.Body.Turn
+	}
+	id, err := a.Tasks.Fork(ctx, user, in.ID, turn)
+	return &createdReply{Location: tasksPath + "/" + id, Body: CreatedTask{ID: id}}, naming("task", in.ID, err)
 }
 
 type listInput struct {

@@ -20,9 +20,34 @@ type NewTask struct {
 	Allow          []string        `json:"allow,omitempty" doc:"Grants for this task."`
 	TimeoutSeconds float64         `json:"timeout_seconds,omitempty" minimum:"0" maximum:"1000000000" doc:"Ends the task after this long."`
 	Schema         json.RawMessage `json:"schema,omitempty" doc:"A JSON Schema that the answer must fit."`
+	OnRequest      event.OnRequest `json:"on_request,omitempty" enum:"wait,deny,fail" doc:"What the task does when it would have to wait for the user."`
+	To             []string        `json:"to,omitempty" doc:"Destinations that are told of results and requests."`
+	Shares         []event.Share   `json:"shares,omitempty" doc:"Folders on the server's machine, by absolute path, that the task works on a copy of."`
+	Repo           string          `json:"repo,omitempty" doc:"A git repository to work on: an address, or a folder's absolute path."`
 }
 
-// CreatedTask is the reply to NewTask.
+// NewTaskOf is all of a spec but its files.
+func NewTaskOf(spec task.Spec) NewTask {
+	return NewTask{
+		Goal: spec.Goal, Model: spec.Model, BudgetUSD: spec.BudgetUSD, Mode: spec.Mode, Allow: spec.Allow, TimeoutSeconds: spec.Timeout.Seconds(),
+		Schema: spec.Schema, OnRequest: spec.OnRequest, To: spec.To, Shares: spec.Shares, Repo: spec.Repo,
+	}
+}
+
+// Spec undoes NewTaskOf.
+func (n NewTask) Spec() task.Spec {
+	return task.Spec{
+		Goal: n.Goal, Model: n.Model, BudgetUSD: n.BudgetUSD, Mode: n.Mode, Allow: n.Allow, Timeout: time.Duration(n.TimeoutSeconds * float64(time.Second)),
+		Schema: n.Schema, OnRequest: n.OnRequest, To: n.To, Shares: n.Shares, Repo: n.Repo,
+	}
+}
+
+// NewFork says where a fork starts.
+type NewFork struct {
+	Turn int `json:"turn,omitempty" minimum:"1" doc:"The answer to start from, counted from 1. The default is the last."`
+}
+
+// CreatedTask is the reply to NewTask and NewFork.
 type CreatedTask struct {
 	ID string `json:"id"`
 }
@@ -45,7 +70,13 @@ type Resumption struct {
 
 // Reply is the user's words on a request.
 type Reply struct {
-	Text string `json:"text,omitempty" doc:"The answer, or a remark on an approval or a denial."`
+	Text string      `json:"text,omitempty" doc:"The answer, or a remark on an approval or a denial."`
+	For  event.Scope `json:"for,omitempty" enum:"task,schedule,always" doc:"Makes an approval a grant for all like it."`
+}
+
+// RequestList is the requests that are open.
+type RequestList struct {
+	Requests []task.Request `json:"requests"`
 }
 
 // SettledRequest names the task that goes on now.

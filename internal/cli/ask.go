@@ -5,9 +5,11 @@ import (
 	"errors"
 	"io"
 	"strconv"
+	"strings"
 
 	"halley/internal/cli/keyboard"
 	"halley/internal/cli/screen"
+	"halley/internal/config"
 	"halley/internal/event"
 	"halley/internal/task"
 )
@@ -29,10 +31,11 @@ func (f *follower) askAll(ctx context.Context, result task.Result) (asked bool, 
 // that no slip of the hand approves anything.
 func (f *follower) ask(ctx context.Context, request task.Request) error {
 	f.keyboard.Forget()
-	f.stderr.Request(request)
+	f.stderr.Say("")
+	f.stderr.Request(request, true)
 	f.stderr.Lines([]string{f.stderr.Paint(screen.Faint, "Enter alone leaves this for later.")})
 	for {
-		reply, err := f.keyboard.Line(ctx, promptFor(request.Kind))
+		reply, err := f.readReply(ctx, request)
 		if errors.Is(err, io.EOF) || err == nil && reply == "" {
 			return nil
 		}
@@ -40,7 +43,7 @@ func (f *follower) ask(ctx context.Context, request task.Request) error {
 			return err
 		}
 		switch err := f.settle(ctx, request, reply); {
-		case is[*task.InputError](err):
+		case is[*task.InputError](err), is[*config.Error](err):
 			f.stderr.Say("%v", err)
 		case is[*task.ConflictError](err), errors.Is(err, task.ErrNotFound):
 			// It was settled elsewhere, or withdrawn, while the user thought.
@@ -52,9 +55,20 @@ func (f *follower) ask(ctx context.Context, request task.Request) error {
 	}
 }
 
-func promptFor(kind event.RequestKind) string {
-	switch kind {
+func (f *follower) readReply(ctx context.Context, request task.Request) (string, error) {
+	if request.Secret != nil {
+		f.stderr.Lines([]string{f.stderr.Paint(screen.Faint, "n refuses.")})
+		return f.keyboard.Hidden(ctx, secretPrompt(request.Secret.Host))
+	}
+	return f.keyboard.Line(ctx, promptFor(request))
+}
+
+func promptFor(request task.Request) string {
+	switch request.Kind {
 	case event.Approval:
+		if request.Grant != "" && !request.NeedsGrant {
+			return "Approve? [y/n, or a for all like it in this task] "
+		}
 		return "Approve? [y/n] "
 	case event.Budget:
 		return "Go on? [y/n, or a new budget in dollars] "
@@ -67,9 +81,13 @@ func promptFor(kind event.RequestKind) string {
 }
 
 func (f *follower) settle(ctx context.Context, request task.Request, reply string) error {
-	decision, text := event.Answered, reply
+	decision, text, scope := event.Answered, reply, event.Once
 	yes, yesOrNo := keyboard.YesOrNo(reply)
 	switch {
+	case request.Secret != nil && yesOrNo && !yes:
+		decision, text = event.Denied, ""
+	case request.Grant != "" && (strings.EqualFold(reply, "a") || strings.EqualFold(reply, "all")):
+		decision, text, scope = event.Approved, "", event.ForTask
 	case request.Kind == event.Question:
 		text = chosenOption(request.Options, reply)
 	case yes:
@@ -85,7 +103,7 @@ func (f *follower) settle(ctx context.Context, request task.Request, reply strin
 	case request.Kind != event.Stuck:
 		return misuse("Please type y or n.")
 	}
-	_, err := f.server.Settle(ctx, request.ID, decision, text)
+	_, err := f.server.Settle(ctx, event.RequestSettled{ID: request.ID, Decision: decision, Text: text, Scope: scope})
 	return err
 }
 

@@ -16,16 +16,20 @@ import (
 // taskFlags are the flags of the commands that set a task to work. Each command
 // registers those that it takes.
 type taskFlags struct {
-	files   []string
-	out     string
-	model   string
-	budget  *float64
-	mode    event.Mode
-	allow   []string
-	timeout time.Duration
-	schema  string
-	detach  bool
-	yes     bool
+	files     []string
+	out       string
+	model     string
+	budget    *float64
+	mode      event.Mode
+	allow     []string
+	timeout   time.Duration
+	schema    string
+	onRequest event.OnRequest
+	to        []string
+	shares    []event.Share
+	repo      string
+	detach    bool
+	yes       bool
 }
 
 func (f *taskFlags) addFile(command *cobra.Command) {
@@ -49,10 +53,35 @@ func (f *taskFlags) addModelAndBudget(command *cobra.Command) {
 	})
 }
 
-// addCreation registers the flags that any new task takes.
+// addCreation registers the flags of a task that starts now.
 func (f *taskFlags) addCreation(command *cobra.Command) {
-	f.addFile(command)
+	f.addSetting(command)
 	f.addOut(command)
+	command.Flags().BoolVarP(&f.yes, "yes", "y", false, "install missing parts without asking")
+}
+
+// addOptions registers all that spec carries, and --file and --schema.
+func (f *taskFlags) addOptions(command *cobra.Command) {
+	f.addSetting(command)
+	f.addTerms(command)
+}
+
+// addTerms registers the flags of a task that is not a conversation.
+func (f *taskFlags) addTerms(command *cobra.Command) {
+	command.Flags().Func("timeout", "end the task after `DURATION`, such as 10m", f.setTimeout)
+	command.Flags().Func("schema", "answer in JSON that fits the JSON Schema in `FILE`", nonEmpty(&f.schema))
+	command.Flags().Func("on-request", "ask nothing on the terminal, and meet a request by `WAY`: wait, deny or fail", func(text string) error {
+		f.onRequest = event.OnRequest(text)
+		if !slices.Contains([]event.OnRequest{event.WaitOnRequest, event.DenyOnRequest, event.FailOnRequest}, f.onRequest) {
+			return errors.New("use wait, deny or fail")
+		}
+		return nil
+	})
+}
+
+// addSetting registers what a task works with, and what it may do.
+func (f *taskFlags) addSetting(command *cobra.Command) {
+	f.addFile(command)
 	f.addModelAndBudget(command)
 	command.Flags().Func("mode", "treat external effects by `MODE`: ask (the default), read-only or auto", func(text string) error {
 		f.mode = event.Mode(text)
@@ -61,8 +90,20 @@ func (f *taskFlags) addCreation(command *cobra.Command) {
 		}
 		return nil
 	})
-	command.Flags().StringArrayVar(&f.allow, "allow", nil, "let the task use `GRANT`, the name of a tool, without asking; may be repeated")
-	command.Flags().BoolVarP(&f.yes, "yes", "y", false, "install missing parts without asking")
+	command.Flags().StringArrayVar(&f.allow, "allow", nil, "allow `GRANT` without asking: a tool, or \"[METHOD ]HOST[/PREFIX]\"; may be repeated")
+	command.Flags().StringArrayVar(&f.to, "to", nil, "tell `DESTINATION` of results and requests: an address, ntfy:TOPIC, a URL or a name; may be repeated")
+	command.Flags().Func("share", "work on a copy of `DIR[:rw]`; with :rw, changes can be applied to it; may be repeated", func(text string) error {
+		share, err := parseShare(text)
+		f.shares = append(f.shares, share)
+		return err
+	})
+	command.Flags().Func("repo", "work on a branch of the git repository at `URL|DIR`", func(text string) (err error) {
+		if f.repo != "" {
+			return errors.New("a task works on one repository")
+		}
+		f.repo, err = parseRepo(text)
+		return err
+	})
 }
 
 func (f *taskFlags) setTimeout(text string) (err error) {

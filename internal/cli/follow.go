@@ -46,7 +46,7 @@ func (p *program) newFollower(id string, past int64) *follower {
 }
 
 // follow returns once the task can go no further for now. If ctx ends first, it
-// pauses the task.
+// pauses the task, unless that only waits for its timer.
 func (f *follower) follow(ctx context.Context) (task.Result, error) {
 	f.asked, f.paused = map[string]bool{}, false
 	result, err := f.untilRest(ctx)
@@ -142,6 +142,10 @@ func (f *follower) pause(ctx context.Context) (task.Result, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pauseLimit)
 	defer cancel()
 	f.paused = true
+	// Whoever stops watching a task that sleeps for days still wants it to wake.
+	if result, err := f.server.Get(ctx, f.id); err == nil && f.sleeping && result.Status == event.Waiting && len(result.Requests) == 0 {
+		return result, nil
+	}
 	err := f.server.Pause(ctx, f.id)
 	// A conflict means that the task ended first.
 	if err == nil || is[*task.ConflictError](err) {

@@ -142,12 +142,17 @@ func (b *bench) change(format string, args ...any) error {
 			b.log[len(b.log)-1].Type = "ctrl-c"
 		case event.TaskEnded:
 			b.result.Status, b.result.Answer, b.result.Reason, b.result.Files = body.Status, body.Answer, body.Reason, body.Files
-		case event.TaskParked, event.TaskPaused:
+		case event.TaskParked:
+			b.result.Status, b.result.Until = event.Waiting, body.Until
+		case event.TaskPaused:
 			b.result.Status = event.Waiting
 		case event.SourceAdded:
 			b.result.Sources = append(b.result.Sources, task.Source{ID: body.ID, URL: body.URL, Title: body.Title})
 		case event.RequestOpened:
-			b.result.Requests = append(b.result.Requests, task.Request{ID: body.ID, Kind: body.Kind, Summary: body.Summary, Content: body.Content, Options: body.Options})
+			b.result.Requests = append(b.result.Requests, task.Request{
+				ID: body.ID, Task: taskID, Kind: body.Kind, Summary: body.Summary, Content: body.Content, Options: body.Options,
+				Grant: body.Grant, NeedsGrant: body.NeedsGrant, Secret: body.Secret,
+			})
 		}
 	}
 	b.turns = b.turns[1:]
@@ -224,8 +229,12 @@ func (b *bench) Remove(_ context.Context, id string) error {
 	return nil
 }
 
-func (b *bench) Settle(_ context.Context, request string, decision event.Decision, text string) (string, error) {
-	return taskID, b.change("%s %s %s", request, decision, text)
+func (b *bench) Settle(_ context.Context, settled event.RequestSettled) (string, error) {
+	return taskID, b.change("%s %s %s%s", settled.ID, settled.Decision, settled.Text, settled.Scope)
+}
+
+func (b *bench) Requests(context.Context) ([]task.Request, error) {
+	return slices.Clone(b.result.Requests), nil
 }
 
 func (b *bench) Models(context.Context) (router.Listing, error) {

@@ -6,6 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
+
+	"golang.org/x/term"
 
 	"halley/internal/cli/keyboard"
 	"halley/internal/cli/screen"
@@ -47,7 +50,8 @@ type server interface {
 	Resume(ctx context.Context, id string, change event.TaskResumed) error
 	Cancel(ctx context.Context, id string) error
 	Remove(ctx context.Context, id string) error
-	Settle(ctx context.Context, request string, decision event.Decision, text string) (string, error)
+	Requests(ctx context.Context) ([]task.Request, error)
+	Settle(ctx context.Context, settled event.RequestSettled) (string, error)
 	Models(ctx context.Context) (router.Listing, error)
 	Close() error
 }
@@ -90,6 +94,15 @@ func (p *program) connectClient(ctx context.Context) (*client.Client, error) {
 
 // canAsk reports whether a person is there to reply. A program reads --json.
 func (p *program) canAsk() bool { return p.keyboard != nil && !p.json }
+
+// keyboardOfStdin is nil unless a person types into standard input, even if
+// nothing can be asked because standard error goes elsewhere.
+func (p *program) keyboardOfStdin() *keyboard.Keyboard {
+	if file, ok := p.stdin.(*os.File); ok && p.keyboard == nil && term.IsTerminal(int(file.Fd())) {
+		return keyboard.New(file, p.stderr)
+	}
+	return p.keyboard
+}
 
 // printJSON writes a value as one line of standard output.
 func (p *program) printJSON(value any) error {

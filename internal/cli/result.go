@@ -105,26 +105,12 @@ func (p *program) printAnswer(result task.Result) error {
 // advise says what the user can type next.
 func (p *program) advise(result task.Result) {
 	p.listRequests(p.stderr, result)
-	if result.Status == event.Waiting && len(result.Requests) == 0 {
+	switch {
+	case result.Status != event.Waiting || len(result.Requests) > 0:
+	case result.Until.IsZero():
 		p.stderr.Say("To go on: halley resume %s", result.Task)
-	}
-}
-
-func (p *program) listRequests(out screen.Output, result task.Result) {
-	for _, request := range result.Requests {
-		out.Request(request)
-		switch request.Kind {
-		case event.Question:
-			out.Say("To reply: halley answer %s TEXT", request.ID)
-		case event.Budget:
-			out.Say("To go on: halley approve %s, or with a budget of your own: halley resume %s --budget USD", request.ID, result.Task)
-		case event.Stuck:
-			out.Say("To go on: halley resume %s, or with advice: halley answer %s TEXT", result.Task, request.ID)
-		case event.Outcome:
-			out.Say("If it took place: halley approve %s. If not: halley deny %[1]s", request.ID)
-		default:
-			out.Say("To reply: halley approve %s, or halley deny %[1]s", request.ID)
-		}
+	default:
+		p.stderr.Say("It wakes by itself at %s. `halley resume %s` follows it.", screen.Moment(result.Until), result.Task)
 	}
 }
 

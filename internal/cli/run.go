@@ -30,9 +30,8 @@ Ctrl-C pauses the task, and "halley resume" continues it.`,
 		RunE: func(command *cobra.Command, args []string) error { return p.run(command.Context(), args[0], flags) },
 	}
 	flags.addCreation(command)
+	flags.addTerms(command)
 	flags.addDetach(command)
-	command.Flags().Func("timeout", "end the task after `DURATION`, such as 10m", flags.setTimeout)
-	command.Flags().Func("schema", "answer in JSON that fits the JSON Schema in `FILE`", nonEmpty(&flags.schema))
 	return command
 }
 
@@ -43,6 +42,9 @@ func (p *program) run(ctx context.Context, argument string, flags taskFlags) err
 	}
 	if goal == "" {
 		return misuse("The goal is empty. Say what outcome you want: halley run \"GOAL\"")
+	}
+	if flags.onRequest != "" {
+		p.keyboard = nil
 	}
 	spec := flags.spec(goal)
 	if spec.Schema, err = readSchema(flags.schema); err != nil {
@@ -71,7 +73,10 @@ func (p *program) run(ctx context.Context, argument string, flags taskFlags) err
 }
 
 func (f *taskFlags) spec(goal string) task.Spec {
-	return task.Spec{Goal: goal, Model: f.model, BudgetUSD: f.budget, Mode: f.mode, Allow: f.allow, Timeout: f.timeout}
+	return task.Spec{
+		Goal: goal, Model: f.model, BudgetUSD: f.budget, Mode: f.mode, Allow: f.allow, Timeout: f.timeout,
+		OnRequest: f.onRequest, To: f.to, Shares: f.shares, Repo: f.repo,
+	}
 }
 
 // prepareFiles checks the settings, --file and --out before anything starts.

@@ -68,7 +68,7 @@ func (p *program) listTasks(tasks []task.Summary) {
 	for _, summary := range tasks {
 		rows = append(rows, []string{
 			screen.Line(summary.Task), screen.Line(string(summary.Status)), screen.Dollars(summary.CostUSD),
-			summary.Created.Local().Format("2006-01-02 15:04"), screen.Fit(screen.Line(summary.Goal), goalColumns),
+			screen.Minute(summary.Created), screen.Fit(screen.Line(summary.Goal), goalColumns),
 		})
 	}
 	p.stdout.Table(rows)

@@ -24,12 +24,8 @@ func (c *Client) Create(ctx context.Context, spec task.Spec) (string, error) {
 	if len(spec.Schema) > 0 && !json.Valid(spec.Schema) {
 		return "", &task.InputError{Message: "The schema is not valid JSON. Give a JSON Schema."}
 	}
-	body := api.NewTask{
-		Goal: spec.Goal, Model: spec.Model, BudgetUSD: spec.BudgetUSD, Mode: spec.Mode,
-		Allow: spec.Allow, TimeoutSeconds: spec.Timeout.Seconds(), Schema: spec.Schema,
-	}
 	var created api.CreatedTask
-	err := c.call(ctx, request{method: http.MethodPost, path: "/tasks", body: body, files: spec.Files}, &created)
+	err := c.call(ctx, request{method: http.MethodPost, path: "/tasks", body: api.NewTaskOf(spec), files: spec.Files}, &created)
 	return created.ID, err
 }
 
@@ -83,22 +79,12 @@ func (c *Client) Remove(ctx context.Context, id string) error {
 	return c.callTask(ctx, id, request{method: http.MethodDelete}, nil)
 }
 
-// Settle approves, denies or answers a request, and returns the id of its task.
-func (c *Client) Settle(ctx context.Context, id string, decision event.Decision, text string) (string, error) {
-	verb, known := map[event.Decision]string{event.Approved: "approve", event.Denied: "deny", event.Answered: "answer"}[decision]
-	if !known {
-		return "", fmt.Errorf("a user cannot settle a request as %q", decision)
-	}
-	if err := checkText("answer", text); err != nil {
-		return "", err
-	}
-	path, err := resourcePath("request", id)
-	if err != nil {
-		return "", err
-	}
-	var settled api.SettledRequest
-	err = c.call(ctx, request{method: http.MethodPost, path: path + "/" + verb, body: api.Reply{Text: text}}, &settled)
-	return settled.Task, err
+// Fork starts a task from an answer of another, and returns its id. Turn 0 is
+// the last.
+func (c *Client) Fork(ctx context.Context, id string, turn int) (string, error) {
+	var created api.CreatedTask
+	err := c.callTask(ctx, id, request{method: http.MethodPost, path: "/fork", body: api.NewFork{Turn: turn}}, &created)
+	return created.ID, err
 }
 
 // Models returns the models that the server can use, and the roles that they
@@ -129,7 +115,7 @@ func (c *Client) callTask(ctx context.Context, id string, r request, reply any) 
 // resourcePath refuses the ids that would name another route even when escaped.
 func resourcePath(kind, id string) (string, error) {
 	if id == "" || id == "." || id == ".." || id == "/" {
-		return "", &task.InputError{Message: fmt.Sprintf("%q is not the id of a %s. `halley tasks` lists the tasks.", id, kind)}
+		return "", &task.InputError{Message: fmt.Sprintf("%q names no %s.", id, kind)}
 	}
 	return "/" + kind + "s/" + url.PathEscape(id), nil
 }

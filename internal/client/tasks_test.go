@@ -92,7 +92,7 @@ func TestErrorsKeepTheirTypes(t *testing.T) {
 	h := newHome(t, answers())
 	c := h.connect()
 	_, get := c.Get(t.Context(), "no/such?task")
-	_, settle := c.Settle(t.Context(), "nosuch", event.Approved, "")
+	_, settle := c.Settle(t.Context(), event.RequestSettled{ID: "nosuch", Decision: event.Approved})
 	follow := c.Follow(t.Context(), "nosuch", client.FollowOptions{}, nil)
 	for _, err := range []error{get, settle, follow, c.Cancel(t.Context(), "nosuch")} {
 		if !errors.Is(err, task.ErrNotFound) {

@@ -147,8 +147,9 @@ func checkedHeader(typed string) (string, error) {
 	return name + ": " + template, nil
 }
 
-// checkedValue drops what files and pasting leave around a value.
-func checkedValue(typed string) (string, error) {
+// CheckedValue drops what files and pasting leave around a value, or says why it
+// cannot be stored.
+func CheckedValue(typed string) (string, error) {
 	value := strings.TrimSpace(strings.TrimPrefix(typed, "\ufeff"))
 	switch {
 	case value == "":

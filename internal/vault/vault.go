@@ -59,7 +59,7 @@ func (v *Vault) Set(ctx context.Context, owner string, secret Secret, value stri
 	if err != nil {
 		return err
 	}
-	if value, err = checkedValue(value); err != nil {
+	if value, err = CheckedValue(value); err != nil {
 		return err
 	}
 	box, err := v.box(ctx, true)

@@ -9,6 +9,7 @@ import (
 	"halley/internal/api"
 	"halley/internal/config"
 	"halley/internal/router"
+	"halley/internal/vault"
 )
 
 // settingVariables change what a server does, as config.toml does.
@@ -21,7 +22,7 @@ func SettingVariables() []string { return slices.Clone(settingVariables) }
 
 // KeyVariables names the variables that a server takes credentials from.
 func KeyVariables(cfg *config.Config) []string {
-	return slices.Concat(router.KeyVariables(cfg), cfg.Notify.Variables())
+	return slices.Concat(router.KeyVariables(cfg), cfg.Notify.Variables(), []string{vault.KeyVariable})
 }
 
 // fingerprint sums up what a server would be started with.

@@ -172,7 +172,7 @@ func (b *board) draftRows(out Output, columns int) []row {
 func (b *board) statusLine(out Output, spinner string, elapsed time.Duration) string {
 	details := []string{b.activity(&b.main), elapsed.Truncate(time.Second).String(), b.main.model, "Ctrl-C pauses"}
 	if !b.parkedUntil.IsZero() {
-		details[0] = "waiting until " + b.parkedUntil.Local().Format(time.DateTime)
+		details[0], details[3] = "waiting until "+Moment(b.parkedUntil), "Ctrl-C leaves it waiting"
 	}
 	details = slices.DeleteFunc(details, func(detail string) bool { return detail == "" })
 	return spinner + " " + Spending(b.costUSD, b.budgetUSD, b.estimated) + out.Paint(Faint, " · "+strings.Join(details, " · "))

@@ -26,6 +26,7 @@ type board struct {
 	estimated bool
 	// parkedUntil is set while the task waits for a timer.
 	parkedUntil time.Time
+	consent     consentTrail
 }
 
 type agent struct {
@@ -102,6 +103,13 @@ func (b *board) apply(id string, body event.Body) []note {
 		if body.BudgetUSD != nil {
 			b.budgetUSD = *body.BudgetUSD
 		}
+	case event.TaskForked:
+		b.costUSD, b.budgetUSD, b.estimated = 0, body.Options.BudgetUSD, false
+		return []note{{text: fmt.Sprintf("Forked from turn %d of task %s.", body.Turn, Line(body.From)), tone: Faint}}
+	case event.TaskRestored:
+		return []note{{text: "Restored from a backup. Approvals that were not yet used are void.", tone: Warning}}
+	case event.RequestOpened, event.RequestSettled, event.EffectIntended, event.EffectFinished:
+		return b.consent.apply(id, body)
 	case event.TaskParked:
 		b.parkedUntil = body.Until
 	case event.TaskEnded:

@@ -154,7 +154,8 @@ func TestNoFieldReachesTheTerminalRaw(t *testing.T) {
 	out.Overview(result)
 	out.Sources(result)
 	for _, kind := range []event.RequestKind{event.Approval, event.Question} {
-		out.Request(task.Request{Kind: kind, Summary: hostile, Content: hostile, Options: []string{hostile}})
+		out.Request(task.Request{Kind: kind, Summary: hostile, Content: hostile, Options: []string{hostile}, Grant: hostile}, true)
+		out.Request(task.Request{ID: hostile, Kind: kind, Summary: hostile, Secret: &event.SecretForm{Name: hostile, Host: hostile, Header: hostile}}, false)
 	}
 	assertHarmless(t, written.String())
 }

@@ -55,30 +55,6 @@ func (o Output) Section(heading string, lines []string) {
 	}
 }
 
-// Request shows what the user is asked, with exactly what an approval sends.
-func (o Output) Request(request task.Request) {
-	heading := map[event.RequestKind]string{
-		event.Approval: "Approval needed",
-		event.Question: "Question",
-		event.Budget:   "Budget reached",
-		event.Stuck:    "Stuck",
-		event.Outcome:  "Outcome unknown",
-	}[request.Kind]
-	summary := Clean(request.Summary)
-	if request.Kind == event.Approval {
-		summary = Name(request.Summary)
-	}
-	fmt.Fprintf(o, "\n%s %s\n", o.Paint(Warning, heading+":"), summary)
-	if request.Content != "" {
-		for line := range strings.SplitSeq(Exact(request.Content), "\n") {
-			fmt.Fprintln(o, o.Paint(Faint, "  │ ")+line)
-		}
-	}
-	for i, option := range request.Options {
-		fmt.Fprintf(o, "  %d. %s\n", i+1, Line(option))
-	}
-}
-
 // Standing is one line that says how a task stands and what it has cost.
 func (o Output) Standing(result task.Result) string {
 	status := Line(string(result.Status))
@@ -96,8 +72,17 @@ func (o Output) Standing(result task.Result) string {
 func (o Output) Overview(result task.Result) {
 	fmt.Fprintln(o, o.Standing(result))
 	o.Say("Started %s", result.Created.Local().Format(time.DateTime))
+	if result.Schedule != "" {
+		o.Say("A run of schedule %s", result.Schedule)
+	}
+	if result.Turns > 0 {
+		o.Say("%s that `halley fork` can start from", Count(result.Turns, "turn"))
+	}
 	if result.Reason != "" {
 		o.Say("%s", result.Reason)
+	}
+	if result.Status == event.Waiting && !result.Until.IsZero() {
+		o.Say("It wakes at %s.", Moment(result.Until))
 	}
 	o.Section("Goal", strings.Split(strings.TrimSpace(Clean(result.Goal)), "\n"))
 	var plan []string

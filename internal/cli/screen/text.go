@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -93,6 +94,20 @@ func JSON(encoded []byte) []byte {
 
 // Fit cuts a clean line to at most that many columns.
 func Fit(line string, columns int) string { return ansi.Truncate(line, max(columns, 1), "…") }
+
+// Minute shows a time in a list, in the user's zone.
+func Minute(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
+
+// Moment shows a time that something waits for.
+func Moment(t time.Time) string { return t.Local().Format("Mon 2006-01-02 15:04:05 MST") }
+
+// Count puts a number before a noun with a regular plural.
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
 
 // Dollars shows an amount in cents, or finer where cents would hide it.
 func Dollars(usd float64) string {
