@@ -40,6 +40,7 @@ type NewSchedule struct {
 	Watch            string  `json:"watch,omitempty" doc:"Runs only when the page at this URL has changed."`
 	WatchCommand     string  `json:"watch_command,omitempty" doc:"Runs only when the output of this command has changed."`
 	MonthlyBudgetUSD float64 `json:"monthly_budget_usd,omitempty" minimum:"0" doc:"The most that all runs may spend in a calendar month."`
+	Out              string  `json:"out,omitempty" doc:"A folder on the server's machine, in which each run's outputs get a new one."`
 }
 
 // ScheduleList is a list of schedules, the newest first.
@@ -93,7 +94,7 @@ func (a *API) createSchedule(ctx context.Context, user string, in *struct{ Body 
 	run := in.Body.Spec()
 	spec := schedule.Spec{
 		Goal: run.Goal, Cron: in.Body.Cron, At: in.Body.At, Zone: in.Body.Zone, Watch: in.Body.Watch, WatchCommand: in.Body.WatchCommand,
-		BudgetUSD: run.BudgetUSD, MonthlyBudgetUSD: in.Body.MonthlyBudgetUSD,
+		BudgetUSD: run.BudgetUSD, MonthlyBudgetUSD: in.Body.MonthlyBudgetUSD, Out: in.Body.Out,
 		Options: event.Options{
 			Model: run.Model, Mode: run.Mode, Allow: run.Allow, TimeoutSeconds: run.Timeout.Seconds(), Schema: run.Schema,
 			OnRequest: run.OnRequest, To: run.To, Shares: run.Shares, Repo: run.Repo,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -71,6 +72,7 @@ gives the schedule a grant, and a trial run collects grants as you approve.`,
 	command.Flags().Func("watch-command", "run only when the output of `COMMAND` has changed", nonEmpty(&flags.watchCommand))
 	addMonthlyBudget(command, &flags.monthly)
 	command.Flags().BoolVar(&flags.trial, "trial", false, "run once now, and make each approval a grant for later runs")
+	command.Flags().FuncP("out", "o", "copy each run's outputs into a new folder in `DIR`", nonEmpty(&flags.out))
 	flags.addOptions(command)
 	return command
 }
@@ -98,6 +100,11 @@ func (p *program) addSchedule(ctx context.Context, argument string, flags schedu
 	body := api.NewSchedule{NewTask: api.NewTaskOf(spec), Cron: flags.cron, At: flags.at, Zone: zone.String(), Watch: flags.watch, WatchCommand: flags.watchCommand}
 	if flags.monthly != nil {
 		body.MonthlyBudgetUSD = *flags.monthly
+	}
+	if flags.out != "" {
+		if body.Out, err = filepath.Abs(flags.out); err != nil {
+			return err
+		}
 	}
 	server, err := p.connectClient(ctx)
 	if err != nil {
@@ -130,7 +137,7 @@ func (p *program) announceSchedule(added schedule.Schedule) error {
 	if added.Fault != "" {
 		p.stderr.Say("The first check failed, and Halley will keep trying: %s", added.Fault)
 	}
-	if len(added.Options.To)+len(p.cfg.Notify.To) == 0 && !p.json {
+	if len(added.Options.To)+len(p.cfg.Notify.To) == 0 && added.Out == "" && !p.json {
 		p.stderr.Say("It has no --to, so results and requests show only in `halley schedule runs %s`.", added.ID)
 	}
 	if p.json {

@@ -126,6 +126,7 @@ func scheduleFacts(s schedule.Schedule) (rows [][]string) {
 	}
 	fact("Grants", strings.Join(s.Grants, "; "))
 	fact("To", strings.Join(s.Options.To, ", "))
+	fact("Outputs", s.Out)
 	fact("Added by task", s.Parent)
 	if run := s.LastRun; run != nil {
 		fact("Last run", fmt.Sprintf("%s %s, %s. %s", run.Task, run.Status, slotText(run.Started, s.Zone), runNote(*run)))

@@ -51,8 +51,9 @@ func (s *Service) saveInputs(id string, uploads []Upload) error {
 	return nil
 }
 
+// writeSynced makes a new file, and folders that those who may read it may enter.
 func writeSynced(name string, content io.Reader, mode fs.FileMode) error {
-	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(name), mode|(mode&0o444)>>2); err != nil {
 		return err
 	}
 	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)

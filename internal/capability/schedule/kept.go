@@ -9,7 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"unicode/utf8"
+	"strings"
 
 	"halley/internal/sandbox"
 	"halley/internal/store"
@@ -18,12 +18,13 @@ import (
 const (
 	maxKeptBytes = 1 << 30
 	maxKeptFiles = 10000
+	oldSuffix    = ".old"
 )
 
-// afterRun saves the kept folder soon, so that the run's task may be removed.
+// afterRun collects a run's files at once, so that its task may be removed.
 func (s *Service) afterRun(ctx context.Context, timer store.Timer) error {
 	return s.holdingFor(ctx, timer, func(r record) error {
-		if err := s.saveKept(ctx, r); err != nil {
+		if err := s.collect(ctx, r); err != nil {
 			return err
 		}
 		return s.DB.Write(ctx, func(tx store.Tx) error {
@@ -35,47 +36,65 @@ func (s *Service) afterRun(ctx context.Context, timer store.Timer) error {
 	})
 }
 
-// saveKept replaces the schedule's kept folder with that of its last run. If
-// that cannot be done, the old one stays and the user is told.
-func (s *Service) saveKept(ctx context.Context, r record) error {
+// collect takes the kept folder and the outputs from a schedule's last run, if
+// that is still to be done. The user is told of what cannot be taken.
+func (s *Service) collect(ctx context.Context, r record) error {
 	// The run may have ended since r was read.
 	r, err := find(ctx, s.DB.Reader(), r.owner, r.id)
 	if err != nil || !r.unsaved {
 		return err
 	}
-	failure := s.replaceKept(ctx, r)
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
+	faults := storable(strings.Join(s.copyFromRun(ctx, r), " "))
 	return s.DB.Write(ctx, func(tx store.Tx) error {
-		if _, err := tx.ExecContext(ctx, "UPDATE schedules SET unsaved = FALSE WHERE id = $1", r.id); err != nil || failure == nil {
+		if _, err := tx.ExecContext(ctx, "UPDATE schedules SET unsaved = FALSE WHERE id = $1", r.id); err != nil || faults == "" {
 			return err
 		}
-		reason := storable(fmt.Sprintf("Its %s/ could not be saved, so the next run gets the one from before: %v.", keptFolder, failure))
-		if _, err := tx.ExecContext(ctx, "UPDATE schedule_runs SET reason = LTRIM(reason || ' ' || $2) WHERE task = $1", r.lastTask, reason); err != nil {
+		if _, err := tx.ExecContext(ctx, "UPDATE schedule_runs SET reason = LTRIM(reason || ' ' || $2) WHERE task = $1", r.lastTask, faults); err != nil {
 			return err
 		}
-		return s.tell(ctx, tx, r, lostFolder, fmt.Sprintf("Task %s has ended. %s", r.lastTask, reason))
+		return s.tell(ctx, tx, r, lostFiles, fmt.Sprintf("Task %s has ended. %s", r.lastTask, faults))
 	})
 }
 
-func (s *Service) replaceKept(ctx context.Context, r record) error {
+func (s *Service) copyFromRun(ctx context.Context, r record) (faults []string) {
 	kept := filepath.Join(s.folder(r.id), keptFolder)
-	draft, old := kept+".new", kept+".old"
-	_ = os.Rename(old, kept) // which succeeds only after a crash between the two renames below
+	_ = os.Rename(kept+oldSuffix, kept) // which succeeds only after a crash in the middle of replaceKept
 	if _, err := os.Stat(s.Config.Task(r.lastTask).Workspace); err != nil {
-		return errors.New("the task's files are gone")
+		return []string{"Its files were removed before they could be saved."}
 	}
 	workspace, err := sandbox.OpenWorkspace(s.Config, r.lastTask)
 	if err != nil {
-		return err
+		return []string{fmt.Sprintf("Its files could not be read: %v.", err)}
 	}
 	defer workspace.Close()
+	if err := s.replaceKept(ctx, workspace, kept); err != nil {
+		faults = append(faults, fmt.Sprintf("Its %s/ could not be saved, so the next run gets the one from before: %v.", keptFolder, err))
+	}
+	if err := s.copyOutputs(ctx, r, workspace); err != nil {
+		faults = append(faults, fmt.Sprintf("Its outputs could not be copied to %s: %v. `halley show %s --out DIR` saves them.", r.Out, err, r.lastTask))
+	}
+	return faults
+}
+
+func (s *Service) replaceKept(ctx context.Context, workspace *sandbox.Workspace, kept string) error {
+	// A first walk refuses too large a folder before anything is written.
+	if err := walkKept(ctx, workspace, func(string, fs.FileInfo) error { return nil }); err != nil {
+		return err
+	}
+	release, err := s.DB.HoldFiles(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	draft, old := kept+".new", kept+oldSuffix
 	defer os.RemoveAll(draft)
 	if err := errors.Join(os.RemoveAll(draft), os.RemoveAll(old), os.MkdirAll(draft, 0o700), os.MkdirAll(kept, 0o700)); err != nil {
 		return err
 	}
-	if err := copyIn(ctx, workspace, draft); err != nil {
+	err = walkKept(ctx, workspace, func(name string, info fs.FileInfo) error {
+		return copyIn(workspace, name, info, filepath.Join(draft, name))
+	})
+	if err != nil {
 		return err
 	}
 	if err := os.Rename(kept, old); err != nil {
@@ -87,38 +106,41 @@ func (s *Service) replaceKept(ctx context.Context, r record) error {
 	return os.RemoveAll(old)
 }
 
-// copyIn takes folders and regular files, and leaves out links and the like.
-func copyIn(ctx context.Context, workspace *sandbox.Workspace, to string) error {
+// walkKept visits folders and regular files, and leaves out links and the like.
+func walkKept(ctx context.Context, workspace *sandbox.Workspace, visit func(name string, info fs.FileInfo) error) error {
 	entries, bytes := 0, int64(0)
 	return workspace.Walk(keptFolder, func(name string, entry fs.DirEntry) error {
-		local, err := filepath.Localize(name)
-		switch entries++; {
-		case ctx.Err() != nil:
+		if !entry.IsDir() && !entry.Type().IsRegular() {
 			return ctx.Err()
-		case err != nil || !utf8.ValidString(name):
+		}
+		if _, err := filepath.Localize(name); err != nil {
 			return fmt.Errorf("the name %q is not allowed", name)
-		case entries > maxKeptFiles:
-			return fmt.Errorf("it has more than %d files", maxKeptFiles)
-		case entry.IsDir():
-			return os.Mkdir(filepath.Join(to, local), 0o700)
-		case !entry.Type().IsRegular():
-			return nil
 		}
-		file, err := workspace.Open(path.Join(keptFolder, name))
-		if err != nil {
+		info, err := workspace.Stat(path.Join(keptFolder, name))
+		if err := errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
-		defer file.Close()
-		info, err := file.Stat()
-		if err != nil {
-			return err
+		if entries++; entries > maxKeptFiles {
+			return fmt.Errorf("it has more than %d files and folders", maxKeptFiles)
 		}
 		if bytes += min(info.Size(), maxKeptBytes+1); bytes > maxKeptBytes {
 			return fmt.Errorf("it is larger than %d GB", maxKeptBytes>>30)
 		}
-		if err := writeSynced(filepath.Join(to, local), io.LimitReader(file, info.Size()), 0o600|info.Mode().Perm()&0o100); err != nil {
-			return err
-		}
-		return os.Chtimes(filepath.Join(to, local), info.ModTime(), info.ModTime())
+		return visit(name, info)
 	})
+}
+
+func copyIn(workspace *sandbox.Workspace, name string, info fs.FileInfo, to string) error {
+	if info.IsDir() {
+		return os.Mkdir(to, 0o700)
+	}
+	file, err := workspace.Open(path.Join(keptFolder, name))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := writeSynced(to, io.LimitReader(file, info.Size()), 0o600|info.Mode().Perm()&0o100); err != nil {
+		return err
+	}
+	return os.Chtimes(to, info.ModTime(), info.ModTime())
 }

@@ -61,7 +61,7 @@ func (s *Service) RunNow(ctx context.Context, owner, id string, trial bool) (tas
 
 // launch creates a run's task, in the transaction that moves the timer on.
 func (s *Service) launch(ctx context.Context, r record, begun start) (string, error) {
-	if err := s.saveKept(ctx, r); err != nil {
+	if err := s.collect(ctx, r); err != nil {
 		return "", err
 	}
 	previous, err := s.storedRuns(ctx, r, 1)

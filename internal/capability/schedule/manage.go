@@ -21,8 +21,7 @@ func (s *Service) Add(ctx context.Context, owner string, spec Spec) (Schedule, e
 		return Schedule{}, err
 	}
 	// A client that leaves now must not leave half a schedule.
-	ctx = context.WithoutCancel(ctx)
-	id, err := s.add(ctx, owner, plan, spec.Files)
+	id, err := s.add(context.WithoutCancel(ctx), owner, plan, spec.Files)
 	if err == nil && plan.Watches() {
 		err = s.holding(ctx, owner, id, func(r record) error {
 			_, err := s.check(ctx, r)
@@ -145,6 +144,11 @@ func (s *Service) Remove(ctx context.Context, owner, id string) error {
 		return err
 	}
 	return s.holding(ctx, owner, found.id, func(r record) error {
+		release, err := s.DB.HoldFiles(ctx)
+		if err != nil {
+			return err
+		}
+		defer release()
 		ctx := context.WithoutCancel(ctx)
 		last, err := s.openRun(ctx, r)
 		if err == nil && last != nil {

@@ -1,10 +1,12 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -22,7 +24,7 @@ func (s *Service) planOf(ctx context.Context, spec Spec) (Plan, error) {
 	}
 	plan := Plan{
 		Goal: spec.Goal, Cron: squeeze(spec.Cron), Zone: zone.String(), WatchCommand: strings.TrimSpace(spec.WatchCommand),
-		Options: spec.Options, MonthlyBudgetUSD: spec.MonthlyBudgetUSD, Files: len(spec.Files),
+		Options: spec.Options, MonthlyBudgetUSD: spec.MonthlyBudgetUSD, Files: len(spec.Files), Out: spec.Out,
 	}
 	if plan.Options.BudgetUSD = s.Config.Budget.TaskUSD(); spec.BudgetUSD != nil {
 		plan.Options.BudgetUSD = *spec.BudgetUSD
@@ -30,7 +32,7 @@ func (s *Service) planOf(ctx context.Context, spec Spec) (Plan, error) {
 	if plan.Watch, err = pageAddress(spec.Watch); err != nil {
 		return plan, err
 	}
-	switch now, once := s.DB.Now(), squeeze(spec.At) != ""; {
+	switch once := squeeze(spec.At) != ""; {
 	case once == (plan.Cron != ""):
 		return plan, refuse("Give either a cron expression, to repeat, or a time, to run once.")
 	case plan.Watch != "" && plan.WatchCommand != "":
@@ -38,24 +40,42 @@ func (s *Service) planOf(ctx context.Context, spec Spec) (Plan, error) {
 	case len(plan.Watch)+len(plan.WatchCommand) > maxWatchBytes:
 		return plan, refuse("What is to be watched is longer than %d KB. Put a long script in a file, and give that to the schedule.", maxWatchBytes>>10)
 	case once:
-		if plan.At, err = ParseTime(spec.At, zone); err == nil && plan.At.Before(now.Add(-lateAfter)) {
-			err = refuse("%s is in the past: it is now %s.", spoken(plan.At), spoken(now.In(zone)))
-		}
+		plan.At, err = futureTime(spec.At, s.DB.Now().In(zone))
 	default:
 		_, err = ParseCron(plan.Cron, zone)
 	}
 	if err != nil {
 		return plan, err
 	}
+	return plan, cmp.Or(checkFolders(plan), notify.Check(s.Config, plan.Options.To), s.checkRuns(ctx, plan))
+}
+
+func futureTime(text string, now time.Time) (time.Time, error) {
+	at, err := ParseTime(text, now.Location())
+	switch {
+	case err != nil:
+	case at.Before(now.Add(-lateAfter)):
+		err = refuse("%s is in the past: it is now %s.", spoken(at), spoken(now))
+	case at.After(now.AddDate(100, 0, 0)):
+		err = refuse("%s is more than a hundred years off. Check the year.", spoken(at))
+	}
+	return at, err
+}
+
+func checkFolders(plan Plan) error {
+	var folders []string
+	if plan.Out != "" {
+		folders = append(folders, plan.Out)
+	}
 	for _, share := range plan.Options.Shares {
-		if info, err := os.Stat(share.Path); err != nil || !info.IsDir() {
-			return plan, refuse("%q cannot be shared: the server's machine has no such folder.", share.Path)
+		folders = append(folders, share.Path)
+	}
+	for _, folder := range folders {
+		if info, err := os.Stat(folder); err != nil || !info.IsDir() || !filepath.IsAbs(folder) {
+			return refuse("The server's machine has no such folder as %q. Give the absolute path of one that exists.", folder)
 		}
 	}
-	if err := notify.Check(s.Config, plan.Options.To); err != nil {
-		return plan, err
-	}
-	return plan, s.checkRuns(ctx, plan)
+	return nil
 }
 
 func (s *Service) checkRuns(ctx context.Context, plan Plan) error {

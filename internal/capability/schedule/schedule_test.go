@@ -200,17 +200,41 @@ func TestRunsShareAFolderAndTheLastAnswer(t *testing.T) {
 	w.equal("the folder is gone", os.IsNotExist(err), true)
 }
 
-func TestAnOversizedFolderLeavesTheOldOne(t *testing.T) {
+func TestAFolderThatCannotBeSavedLeavesTheOldOne(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, echoing(bash(`cat kept/note; test -e kept/note && truncate -s 2G kept/big; echo -n + >> kept/note`)))
+	w := newWorld(t, echoing(bash(`cat kept/note; test -e kept/note && touch kept/$'\xff'; echo -n + >> kept/note`)))
 	id := w.add(object{"cron": "@daily"})
 	for range 3 {
 		w.pass(day)
 	}
 	runs := w.runs(id, done, done, done)
-	w.has(runs[1].Reason, "larger than 1 GB")
+	w.has(runs[1].Reason, "is not allowed")
 	w.equal("the third run read the first one's note", strings.Count(w.task(runs[2].Task, done).Answer, "+"), 1)
 	w.equal("the user is told", w.told("not kept", runs[1].Task), 1)
+}
+
+func TestEachRunsOutputsGetTheirOwnFolder(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, echoing(bash(`mkdir outputs/charts; echo drawn > outputs/charts/a.txt; ln -s /etc/passwd outputs/link`)))
+	out := filepath.Join(t.TempDir(), "reports")
+	w.must(os.Mkdir(out, 0o700))
+	id := w.add(object{"out": out})
+	w.pass(time.Hour)
+	first := w.runs(id, done)[0].Task
+	w.must(w.Tasks.Send(t.Context(), "owner", first, "Once more", nil))
+	w.settle()
+	folder := filepath.Join(out, "2027-01-04-0900-"+first)
+	copied, err := filepath.Glob(filepath.Join(out, "*", "*"))
+	w.must(err)
+	w.equal("copies", copied, []string{filepath.Join(folder, "charts"), filepath.Join(folder+"-2", "charts")})
+	text, err := os.ReadFile(filepath.Join(folder, "charts", "a.txt"))
+	w.must(err)
+	w.equal("the file", string(text), "drawn\n")
+
+	w.must(os.RemoveAll(out))
+	w.pass(week)
+	w.has(w.runs(id, done, done)[1].Reason, "could not be copied", "--out")
+	w.equal("notices", w.told("not kept"), 1)
 }
 
 func TestATrialCollectsGrants(t *testing.T) {
@@ -271,6 +295,8 @@ func TestBadSchedulesAreRefused(t *testing.T) {
 		"has a password":    {"watch": "http://me:pw@" + w.site.Listener.Addr().String()},
 		"either a page":     {"watch": w.site.URL, "watch_command": "date"},
 		"no such folder":    {"shares": []object{{"path": filepath.Join(t.TempDir(), "gone")}}},
+		"hundred years":     {"cron": "", "at": "9999-12-31T23:59-12:00"},
+		"absolute path":     {"out": "."},
 		"nobody":            {"to": []string{"nobody"}},
 		"no_such_tool":      {"allow": []string{"no_such_tool"}},
 	} {

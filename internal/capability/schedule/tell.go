@@ -14,7 +14,7 @@ const (
 	missedRuns    trouble = "Missed runs"
 	failedStart   trouble = "A run could not start"
 	brokenWatcher trouble = "A watcher is failing"
-	lostFolder    trouble = "A folder was not kept"
+	lostFiles     trouble = "Files were not kept"
 )
 
 // tell reaches the user at most once a day about one trouble of one schedule.

@@ -23,6 +23,8 @@ type Plan struct {
 	MonthlyBudgetUSD float64       `json:"monthly_budget_usd,omitempty"`
 	// Files counts the files that each run is given.
 	Files int `json:"files,omitempty"`
+	// Out is a folder of the user's, in which each run's outputs get their own.
+	Out string `json:"out,omitempty"`
 	// Parent is the task that asked for the schedule, unless the user did.
 	Parent string `json:"parent,omitempty"`
 }
@@ -40,6 +42,7 @@ type Spec struct {
 	BudgetUSD        *float64
 	MonthlyBudgetUSD float64
 	Files            []Upload
+	Out              string
 }
 
 // Upload is one of the user's files. Its name is a slash-separated path below inputs/.
