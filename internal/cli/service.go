@@ -20,6 +20,7 @@ import (
 	"halley/internal/client"
 	"halley/internal/config"
 	"halley/internal/service"
+	"halley/internal/vault"
 )
 
 // serviceStartLimit is how long install waits for the service's server to answer.
@@ -27,11 +28,11 @@ const serviceStartLimit = 30 * time.Second
 
 // machineVariables are those that a service manager does not set as the shell does.
 var machineVariables = []string{
-	"HOME", "PATH", "LANG", "TZ", "XDG_CACHE_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR", "HALLEY_KEYRING", "HALLEY_LOCAL_MODEL",
+	"HOME", "PATH", "LANG", "TZ", "XDG_CACHE_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR", vault.KeyringVariable, "HALLEY_LOCAL_MODEL",
 }
 
 func serviceKeys(cfg *config.Config) []string {
-	return slices.Compact(slices.Sorted(slices.Values(append(instance.KeyVariables(cfg), "HALLEY_TOKEN", "HALLEY_VAULT_KEY"))))
+	return slices.Compact(slices.Sorted(slices.Values(append(instance.KeyVariables(cfg), "HALLEY_TOKEN", vault.KeyVariable))))
 }
 
 func (p *program) serviceCommands() []*cobra.Command {
