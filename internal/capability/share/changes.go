@@ -22,8 +22,7 @@ type change struct {
 // findChanges returns the changes by folder and name, so that a folder comes
 // before what it holds. It reads every file, since a command can set any time.
 func (s *Service) findChanges(ctx context.Context, workspace *sandbox.Workspace, folders []shared) (changes []change, err error) {
-	// Twice the limit leaves room to grow for a folder that was shared at it.
-	allowed := limits{entries: 2 * s.limits.entries, bytes: 2 * s.limits.bytes}
+	allowed := s.limits.grown()
 	room := allowed
 	for i, f := range folders {
 		first, seen := len(changes), make(map[string]bool, len(f.Base))

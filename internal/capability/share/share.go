@@ -32,7 +32,7 @@ func New(cfg *config.Config, clients Clients) *Service {
 }
 
 // Tools returns apply_changes and open_pull_request.
-func (s *Service) Tools() []tool.Tool { return []tool.Tool{s.applyTool()} }
+func (s *Service) Tools() []tool.Tool { return []tool.Tool{s.applyTool(), s.pullTool()} }
 
 // Prepare copies what a new task shares into its workspace, and returns what
 // the orchestrator should know of it.
@@ -40,6 +40,13 @@ func (s *Service) Prepare(ctx context.Context, owner, task string, options event
 	var briefings []string
 	if len(options.Shares) > 0 {
 		briefing, err := s.copyFolders(ctx, task, options)
+		if err != nil {
+			return "", err
+		}
+		briefings = append(briefings, briefing)
+	}
+	if options.Repo != "" {
+		briefing, err := s.cloneRepository(ctx, owner, task, options)
 		if err != nil {
 			return "", err
 		}

@@ -150,6 +150,9 @@ type limits struct {
 	bytes   int64
 }
 
+// grown leaves room to work in what was shared at the limit.
+func (l limits) grown() limits { return limits{entries: 2 * l.entries, bytes: 2 * l.bytes} }
+
 // take counts one entry, and reports whether it fits.
 func (l *limits) take(mode fs.FileMode, size int64) bool {
 	l.entries--
