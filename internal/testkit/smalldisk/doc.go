@@ -1,0 +1,2 @@
+// Package smalldisk gives a test a disk of its own that it can fill.
+package smalldisk
