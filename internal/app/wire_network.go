@@ -20,7 +20,7 @@ func (a *App) wireNetwork(context.Context) (err error) {
 	a.sandboxes.UseProxy(a.proxy)
 	a.Routes.Traffic = a.proxy
 	a.Tasks.Extend(task.Extension{Tools: slices.Concat(
-		workspace.Tools(a.cfg, a.sandboxes), research.Tools(a.proxy, research.WithCache(a.cfg.Cache)),
+		workspace.Tools(a.cfg, a.sandboxes, a.proxy), research.Tools(a.proxy, research.WithCache(a.cfg.Cache)),
 	)})
 	return nil
 }

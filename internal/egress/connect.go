@@ -31,7 +31,7 @@ func (s *Session) connect(w http.ResponseWriter, r *http.Request) {
 	to, err := parseDestination(r.URL.Host)
 	if err != nil {
 		err = deniedError(err.Error())
-		s.proxy.logFailure(s.ctx, s.origin, Entry{Method: methodTunnel, URL: r.URL.Host}, err)
+		s.proxy.logFailure(s.ctx, s.origin, Exchange{Method: methodTunnel, URL: r.URL.Host}, err)
 		s.explain(w, r.URL, err)
 		return
 	}
@@ -86,7 +86,7 @@ func (s *Session) endTLS(conn net.Conn, to destination) (*tls.Conn, error) {
 	if err = inner.HandshakeContext(s.ctx); err != nil && s.ctx.Err() == nil && !errors.Is(err, io.EOF) {
 		err = fmt.Errorf("TLS for %s failed (%w). The program must trust the certificate that SSL_CERT_FILE names", to, err)
 		s.note(err)
-		s.proxy.logFailure(s.ctx, s.origin, Entry{Method: methodTunnel, URL: to.String()}, err)
+		s.proxy.logFailure(s.ctx, s.origin, Exchange{Method: methodTunnel, URL: to.String()}, err)
 	}
 	return inner, err
 }
@@ -120,7 +120,7 @@ func looksLikeHTTP(first []byte) bool {
 // tunnel carries another protocol than HTTP, if a grant covers that. If the
 // command used TLS, so does the proxy.
 func (s *Session) tunnel(conn net.Conn, to destination, secured *tls.ConnectionState) {
-	entry := Entry{Method: methodTunnel, URL: to.String(), Outcome: Sent}
+	entry := Exchange{Method: methodTunnel, URL: to.String(), Outcome: Sent}
 	unsent := Unsent{Method: entry.Method, URL: entry.URL, NeedsGrant: true, Target: &tool.Target{Method: methodTunnel, Host: to.String()}}
 	var server net.Conn
 	_, err := s.proxy.guard.checkHostPort(s.ctx, to.String())

@@ -14,7 +14,7 @@ import (
 // otherwise keeps it for the user.
 func (s *Session) roundTrip(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
-	entry := Entry{Method: request.Method, URL: shownURL(request.URL)}
+	entry := Exchange{Method: request.Method, URL: shownURL(request.URL)}
 	verdict, err := s.judge(request)
 	if err != nil {
 		s.proxy.logFailure(ctx, s.origin, entry, err)
@@ -80,7 +80,7 @@ func (s *Session) withhold(ctx context.Context, unsent Unsent, request *http.Req
 	case errors.Is(why, tool.ErrReadOnly):
 		why = deniedError(unsent.Summary() + ": " + why.Error())
 	}
-	entry := Entry{Method: unsent.Method, URL: unsent.URL, Outcome: Held}
+	entry := Exchange{Method: unsent.Method, URL: unsent.URL, Outcome: Held}
 	if errors.Is(why, errHeld) || errors.Is(why, errNeedsGrant) {
 		s.proxy.log(ctx, s.origin, entry)
 	} else {

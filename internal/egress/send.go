@@ -29,7 +29,7 @@ type sending struct {
 // send is the only way by which a credential leaves.
 func (p *Proxy) send(request *http.Request, how sending) (*http.Response, error) {
 	ctx := request.Context()
-	entry := Entry{Method: cmp.Or(request.Method, http.MethodGet), URL: shownURL(request.URL)}
+	entry := Exchange{Method: cmp.Or(request.Method, http.MethodGet), URL: shownURL(request.URL)}
 	out := request.Clone(ctx)
 	masker, err := p.secrets.Masker(ctx, how.origin.Owner)
 	var cover *cover

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// KeptEntries is how many of a task's newest requests the log keeps.
-	KeptEntries = 10_000
+	// keptEntries is how many of a task's newest requests the log keeps.
+	keptEntries = 10_000
 	// maxEntryText bounds each text of an entry.
 	maxEntryText = 2000
 	// storeEvery lets many requests share one transaction.
@@ -34,8 +34,8 @@ const (
 	Failed  Outcome = "failed"
 )
 
-// Entry is one request of a task.
-type Entry struct {
+// Exchange is one request of a task.
+type Exchange struct {
 	Seq     int64     `json:"seq"`
 	Time    time.Time `json:"time"`
 	Call    string    `json:"call,omitempty" doc:"The tool call that made the request."`
@@ -49,7 +49,7 @@ type Entry struct {
 
 // Traffic returns the logged requests of the task whose id begins with prefix,
 // the oldest first.
-func (p *Proxy) Traffic(ctx context.Context, owner, prefix string) ([]Entry, error) {
+func (p *Proxy) Traffic(ctx context.Context, owner, prefix string) ([]Exchange, error) {
 	task, err := p.traffic.db.FindTask(ctx, owner, prefix)
 	if err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func (p *Proxy) Traffic(ctx context.Context, owner, prefix string) ([]Entry, err
 		"SELECT seq, at, call_id, method, url, outcome, status, detail, secrets FROM traffic WHERE task = $1 ORDER BY seq", task.ID)
 }
 
-func scanEntry(from store.Row) (e Entry, err error) {
+func scanEntry(from store.Row) (e Exchange, err error) {
 	var at int64
 	var secrets string
 	err = from.Scan(&e.Seq, &at, &e.Call, &e.Method, &e.URL, &e.Outcome, &e.Status, &e.Detail, &secrets)
@@ -69,7 +69,7 @@ func scanEntry(from store.Row) (e Entry, err error) {
 	return e, err
 }
 
-func (p *Proxy) logFailure(ctx context.Context, origin Origin, entry Entry, err error) {
+func (p *Proxy) logFailure(ctx context.Context, origin Origin, entry Exchange, err error) {
 	entry.Outcome, entry.Detail = Failed, err.Error()
 	if isRefusal(err) {
 		entry.Outcome = Refused
@@ -77,7 +77,7 @@ func (p *Proxy) logFailure(ctx context.Context, origin Origin, entry Entry, err 
 	p.log(ctx, origin, entry)
 }
 
-func (p *Proxy) log(ctx context.Context, origin Origin, entry Entry) {
+func (p *Proxy) log(ctx context.Context, origin Origin, entry Exchange) {
 	if origin.Task == "" {
 		return
 	}
@@ -106,12 +106,12 @@ type trafficLog struct {
 	storing sync.Mutex
 
 	mu      sync.Mutex
-	waiting map[string][]Entry
+	waiting map[string][]Exchange
 	timer   *time.Timer
 	closed  bool
 }
 
-func (l *trafficLog) add(task string, entry Entry) {
+func (l *trafficLog) add(task string, entry Exchange) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.keepLocked(task, append(l.waiting[task], entry))
@@ -124,11 +124,11 @@ func (l *trafficLog) add(task string, entry Entry) {
 	}
 }
 
-func (l *trafficLog) keepLocked(task string, entries []Entry) {
+func (l *trafficLog) keepLocked(task string, entries []Exchange) {
 	if l.waiting == nil {
-		l.waiting = map[string][]Entry{}
+		l.waiting = map[string][]Exchange{}
 	}
-	l.waiting[task] = entries[max(len(entries)-KeptEntries, 0):]
+	l.waiting[task] = entries[max(len(entries)-keptEntries, 0):]
 }
 
 // flush stores what waits. What cannot be stored yet waits for the next flush.
@@ -166,7 +166,7 @@ func (l *trafficLog) flush(ctx context.Context) error {
 }
 
 // insertEntries reports whether the task exists.
-func insertEntries(ctx context.Context, tx store.Tx, task string, entries []Entry) (bool, error) {
+func insertEntries(ctx context.Context, tx store.Tx, task string, entries []Exchange) (bool, error) {
 	var owner string
 	var seq int64
 	found, err := store.Collect(ctx, tx, func(row store.Row) (bool, error) { return true, row.Scan(&owner, &seq) },
@@ -182,7 +182,7 @@ func insertEntries(ctx context.Context, tx store.Tx, task string, entries []Entr
 			return false, err
 		}
 	}
-	_, err = tx.ExecContext(ctx, "DELETE FROM traffic WHERE task = $1 AND seq <= $2", task, seq-KeptEntries)
+	_, err = tx.ExecContext(ctx, "DELETE FROM traffic WHERE task = $1 AND seq <= $2", task, seq-keptEntries)
 	return true, err
 }
 

@@ -33,31 +33,42 @@ func (t *toolset) bash(ctx context.Context, call *tool.Call, args bashArgs) (too
 		return files.Create(out.logName)
 	}
 	ended := t.ledgerOf(call.Task).commandRuns(call.Agent)
-	process, err := t.sandboxes.Start(ctx, call.Task, sandbox.Command{Script: args.Command, Keep: args.Keep, Output: out})
+	network := t.proxy.Open(ctx, originOf(call), call)
+	process, err := t.sandboxes.Start(ctx, call.Task, sandbox.Command{
+		Script: args.Command, Environment: network.Environment(sandbox.ProxyAddress), Keep: args.Keep, Output: out,
+	})
 	if err != nil {
+		network.Close()
 		ended()
 		return tool.Result{}, err
 	}
-	j := &job{id: call.ID, process: process, output: out, keep: args.Keep}
+	j := &job{id: call.ID, process: process, output: out, network: network, keep: args.Keep}
 	patience := t.patience
 	if args.Keep {
 		patience = min(patience, keptPatience)
 	}
 	j.await(ctx, call, process.Exited(), patience)
 	if ctx.Err() != nil && !j.exited() {
-		process.Stop()
+		network.Close()
+		process.Halt()
 		ended()
 		out.close(j.outcome())
 		return tool.Result{}, ctx.Err()
 	}
 	if j.exited() && !process.Exit().Lingering {
+		network.Close()
 		ended()
 		out.close(j.outcome())
-		return j.report(), nil
+		return t.withUnsent(ctx, call, j, j.report())
 	}
 	out.startLog()
 	result := j.report()
+	exited := j.told.Load()
 	t.follow(context.WithoutCancel(ctx), call, j, ended)
+	if exited {
+		return t.withUnsent(ctx, call, j, result)
+	}
+	result.Ongoing = !args.Keep
 	return result, nil
 }
 

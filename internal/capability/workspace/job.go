@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"halley/internal/egress"
 	"halley/internal/sandbox"
 	"halley/internal/tool"
 )
@@ -26,6 +28,7 @@ type job struct {
 	id      string
 	process *sandbox.Process
 	output  *output
+	network *egress.Session
 	keep    bool
 
 	// reading is held by calls that wait to report on the job.
@@ -90,6 +93,11 @@ func (j *job) report() tool.Result {
 	text, log := j.output.take()
 	result := tool.Result{WholeAt: log}
 	var notes []string
+	for _, refusal := range j.network.Refusals() {
+		if !strings.Contains(text, refusal) {
+			notes = append(notes, "[Network: "+refusal+"]")
+		}
+	}
 	if exited {
 		j.told.Store(true)
 		exit := j.process.Exit()
@@ -123,12 +131,38 @@ func (t *toolset) follow(ctx context.Context, call *tool.Call, j *job, exited fu
 			j.announce(ctx, call)
 		}
 		<-j.process.Ended()
+		j.network.Close()
 		j.output.close(j.outcome())
 		j.announce(ctx, call)
-		t.mu.Lock()
-		delete(t.jobs, key)
-		t.mu.Unlock()
+		t.dropIfDone(key, j)
 	}()
+}
+
+// dropIfDone keeps a job that has ended for as long as it has requests to hand over.
+func (t *toolset) dropIfDone(key jobKey, j *job) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if happened(j.process.Ended()) && j.network.CountUnsent() == 0 {
+		delete(t.jobs, key)
+	}
+}
+
+// unfinished names what would be lost if a task's turn ended now.
+func (t *toolset) unfinished(_ context.Context, task string) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var facts []string
+	for key, j := range t.jobs {
+		switch {
+		case key.task != task:
+		case j.network.CountUnsent() > 0:
+			facts = append(facts, fmt.Sprintf("The command with id %s made requests that have not been sent: reading it with `process` puts them to the user.", j.id))
+		case !j.keep && !j.exited():
+			facts = append(facts, fmt.Sprintf("The command with id %s is still running, and would be stopped: wait for it with `process`, or stop it.", j.id))
+		}
+	}
+	slices.Sort(facts)
+	return strings.Join(facts, " ")
 }
 
 // announce tells the agent of an exit that it did not cause and has not read about.
@@ -140,6 +174,9 @@ func (j *job) announce(ctx context.Context, call *tool.Call) {
 	}
 	// The output stays out of the message: it is a command's words, which belong in a tool's result.
 	text := fmt.Sprintf("The command with id %s has ended. %s Use `process` to read its output.", j.id, j.outcome())
+	if j.network.CountUnsent() > 0 {
+		text += " That also puts its unsent requests to the user."
+	}
 	if err := call.Notify(ctx, text); err != nil {
 		slog.Warn("cannot report a command's exit", "task", call.Task, "call", j.id, "error", err)
 	}

@@ -32,16 +32,28 @@ func (t *toolset) process(ctx context.Context, call *tool.Call, args processArgs
 	if j == nil {
 		return t.pastJob(call.Task, args.ID)
 	}
+	result, err := t.attend(ctx, call, j, args.Action)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	defer t.dropIfDone(jobKey{call.Task, j.id}, j)
+	return t.withUnsent(ctx, call, j, result)
+}
+
+func (t *toolset) attend(ctx context.Context, call *tool.Call, j *job, action string) (tool.Result, error) {
 	j.reading.RLock()
 	defer j.reading.RUnlock()
-	if args.Action == "stop" {
+	if action == "stop" {
+		defer context.AfterFunc(ctx, j.process.Halt)()
 		j.process.Stop()
+		j.network.Close()
 		text, log := j.output.take()
 		return tool.Result{Text: strings.TrimLeft(text+"\n[Stopped.]", "\n"), WholeAt: log}, nil
 	}
 	switch exited := j.exited(); {
-	case (j.keep || exited) && j.output.hasUnread():
-		// It is likely a server, which will not exit however long one waits.
+	case (j.keep || exited) && j.output.hasUnread(), j.network.CountUnsent() > 0:
+		// It is likely a server, which will not exit however long one waits,
+		// or it needs the user.
 	case exited:
 		j.await(ctx, call, j.process.Ended(), t.patience)
 	default:
@@ -89,8 +101,8 @@ func (t *toolset) runningJobs(task string) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var ids []string
-	for key := range t.jobs {
-		if key.task == task {
+	for key, j := range t.jobs {
+		if key.task == task && !happened(j.process.Ended()) {
 			ids = append(ids, key.id)
 		}
 	}

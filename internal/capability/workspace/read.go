@@ -66,7 +66,7 @@ func read(ctx context.Context, at target, args readArgs) (tool.Result, error) {
 	if err != nil {
 		return tool.Result{}, err
 	}
-	text, err := numberLines(ctx, lines, max(args.Offset, 1), cmp.Or(args.Limit, defaultLines), info.Size())
+	text, err := numberLines(ctx, lines, max(args.Offset, 1), cmp.Or(args.Limit, defaultLines), info.Size(), at.room)
 	return tool.Result{Text: text, WholeAt: at.name}, err
 }
 
@@ -77,7 +77,7 @@ func digestOf(content io.ReaderAt, size int64) (digest, error) {
 	return digest(hash.Sum(nil)), err
 }
 
-func numberLines(ctx context.Context, lines *lineReader, first, limit int, size int64) (string, error) {
+func numberLines(ctx context.Context, lines *lineReader, first, limit int, size int64, room int) (string, error) {
 	var text strings.Builder
 	var number int
 	var foreign bool
@@ -92,8 +92,8 @@ func numberLines(ctx context.Context, lines *lineReader, first, limit int, size 
 		if number++; number < first {
 			continue
 		}
-		shown := clip(line, maxShownLine)
-		if number-first >= limit || text.Len()+len(shown) > maxResult {
+		shown := clip(line, min(maxShownLine, room/2))
+		if number-first >= limit || text.Len()+len(shown) > room {
 			fmt.Fprintf(&text, "[There is more: the file has %d bytes. Go on with offset %d.]\n", size, number)
 			break
 		}

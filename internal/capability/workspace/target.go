@@ -19,6 +19,8 @@ type target struct {
 	name   string
 	agent  string
 	ledger *ledger
+	// room is how much text a result can have, beside a footer, without being cut.
+	room int
 }
 
 type pathArgs interface{ where() string }
@@ -42,7 +44,10 @@ func onPath[A pathArgs](t *toolset, run func(context.Context, target, A) (tool.R
 		if err != nil {
 			return tool.Result{}, err
 		}
-		at := target{files: files, name: name, agent: call.Agent, ledger: t.ledgerOf(call.Task)}
+		at := target{files: files, name: name, agent: call.Agent, ledger: t.ledgerOf(call.Task), room: maxResult}
+		if call.ResultBytes > 0 {
+			at.room = min(at.room, max(call.ResultBytes-footerBytes, footerBytes))
+		}
 		result, err := run(ctx, at, args)
 		return result, at.explain(err)
 	}

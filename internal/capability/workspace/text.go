@@ -18,6 +18,9 @@ import (
 // maxResult keeps a result under the size at which the runtime would cut it.
 const maxResult = 28_000
 
+// footerBytes is the most that the notes below a page of a file take.
+const footerBytes = 250
+
 var terminalCodes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`) })
 
 // printable makes any bytes valid UTF-8 that cannot drive a terminal.
