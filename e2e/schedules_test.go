@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -57,6 +59,37 @@ func TestAOneOffRunsWithNoCommandAttached(t *testing.T) {
 	await(t, "the run", asked)
 	wantEqual(t, "the answer", u.run(0, "resume", u.tasks()[0].Task, "--json").result().Answer, "Reminded.")
 	wantText(t, "the list", u.run(0, "schedule", "list").stdout.String(), "finished", "done")
+}
+
+func TestEachSlotHasOneRunThoughTheServerIsKilled(t *testing.T) {
+	const count = 24
+	u := newUser(t)
+	asked := make(chan bool, 100*count)
+	u.useModel(llm.Anthropic, func(*standin.Request) standin.Reply {
+		asked <- true
+		return standin.Say("Done.")
+	})
+	u.tasks()
+	first := time.Now().Add(time.Second)
+	for i := range count {
+		body := map[string]string{"goal": fmt.Sprint("Slot ", i), "at": first.Add(time.Duration(i) * 40 * time.Millisecond).Format(time.RFC3339Nano)}
+		must(t, u.Call(t.Context(), "POST", "/schedules", body, new(any)))
+	}
+	// A third death in a row could park a task as stuck, as it should.
+	for range 2 {
+		await(t, "a run", asked)
+		server, err := u.Server()
+		must(t, err)
+		process, err := os.FindProcess(server.PID)
+		must(t, err)
+		must(t, process.Kill())
+		u.tasks()
+	}
+	eventually(t, "all have run", func() bool {
+		list := u.run(0, "schedule", "list", "--json").stdout.String()
+		return strings.Count(list, `"state":"finished"`) == count && strings.Count(list, `"status":"done"`) == count
+	})
+	wantEqual(t, "tasks", len(u.tasks()), count)
 }
 
 func TestAnEventWakesATask(t *testing.T) {

@@ -47,7 +47,7 @@ func (s *Service) planOf(ctx context.Context, spec Spec) (Plan, error) {
 	if err != nil {
 		return plan, err
 	}
-	return plan, cmp.Or(checkFolders(plan), notify.Check(s.Config, plan.Options.To), s.checkRuns(ctx, plan))
+	return plan, cmp.Or(checkPlaces(plan), notify.Check(s.Config, plan.Options.To), s.checkRuns(ctx, plan))
 }
 
 func futureTime(text string, now time.Time) (time.Time, error) {
@@ -62,10 +62,16 @@ func futureTime(text string, now time.Time) (time.Time, error) {
 	return at, err
 }
 
-func checkFolders(plan Plan) error {
+// checkPlaces finds now what would otherwise fail at the first run, unseen.
+func checkPlaces(plan Plan) error {
 	var folders []string
 	if plan.Out != "" {
 		folders = append(folders, plan.Out)
+	}
+	if filepath.IsAbs(plan.Options.Repo) {
+		folders = append(folders, plan.Options.Repo)
+	} else if address, err := url.Parse(plan.Options.Repo); err == nil && address.User != nil {
+		return refuse("The repository's address has a name or a password in it. Store that with `halley secret set` instead.")
 	}
 	for _, share := range plan.Options.Shares {
 		folders = append(folders, share.Path)

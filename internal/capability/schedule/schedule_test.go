@@ -287,18 +287,19 @@ func TestBadSchedulesAreRefused(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, echoing())
 	for want, fields := range map[string]object{
-		"either a cron":     {"at": "2028-01-01"},
-		"in the past":       {"cron": "", "at": "2020-01-01"},
-		"not a time zone":   {"zone": "Paris"},
-		"goal is empty":     {"goal": " "},
-		"address of a page": {"watch": "file:///etc/passwd"},
-		"has a password":    {"watch": "http://me:pw@" + w.site.Listener.Addr().String()},
-		"either a page":     {"watch": w.site.URL, "watch_command": "date"},
-		"no such folder":    {"shares": []object{{"path": filepath.Join(t.TempDir(), "gone")}}},
-		"hundred years":     {"cron": "", "at": "9999-12-31T23:59-12:00"},
-		"absolute path":     {"out": "."},
-		"nobody":            {"to": []string{"nobody"}},
-		"no_such_tool":      {"allow": []string{"no_such_tool"}},
+		"either a cron":        {"at": "2028-01-01"},
+		"in the past":          {"cron": "", "at": "2020-01-01"},
+		"not a time zone":      {"zone": "Paris"},
+		"goal is empty":        {"goal": " "},
+		"address of a page":    {"watch": "file:///etc/passwd"},
+		"has a password":       {"watch": "http://me:pw@" + w.site.Listener.Addr().String()},
+		"either a page":        {"watch": w.site.URL, "watch_command": "date"},
+		"no such folder":       {"shares": []object{{"path": filepath.Join(t.TempDir(), "gone")}}},
+		"hundred years":        {"cron": "", "at": "9999-12-31T23:59-12:00"},
+		"absolute path":        {"out": "."},
+		"a name or a password": {"repo": "http://me:pw@" + w.site.Listener.Addr().String() + "/r.git"},
+		"nobody":               {"to": []string{"nobody"}},
+		"no_such_tool":         {"allow": []string{"no_such_tool"}},
 	} {
 		body := object{"goal": "Report", "cron": "@daily"}
 		for name, value := range fields {

@@ -29,7 +29,11 @@ default = ["lab/large", "lab/next"]
 // reporter fetches the week's sales, and asks for a new token if that is refused.
 func reporter(host func() string, retired *atomic.Bool) standin.Script {
 	return func(request *standin.Request) standin.Reply {
-		switch last := request.Last().All(); {
+		last := ""
+		if results := request.Last().Results; len(results) > 0 {
+			last = results[0].Text
+		}
+		switch {
 		case retired.Load() && request.Model == "large":
 			return standin.Fail(http.StatusNotFound, "model: large")
 		case strings.Contains(last, "error: 401"):
@@ -71,7 +75,7 @@ func TestThirteenWeeksOfAWeeklyReport(t *testing.T) {
 			w.pass(untilSlot)
 			w.pass(time.Minute)
 			asking := w.schedule(id).LastRun.Task
-			w.equal("requests told", w.told("SALES_TOKEN", w.task(asking, waiting).Requests[0].ID), 1)
+			w.equal("requests told", w.told("The token has expired", "halley answer "+w.task(asking, waiting).Requests[0].ID), 1)
 			w.downFor(day)
 			w.decide(asking, "answer", second)
 		case 7: // Halley is stopped as soon as the run has called its model.
