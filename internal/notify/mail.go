@@ -69,10 +69,10 @@ func (o *Outbox) mailClient(ctx context.Context, password string) (*mail.Client,
 		}
 		// The library neither watches the context once it is connected, nor hangs up if the greeting fails.
 		context.AfterFunc(ctx, func() { conn.Close() })
-		if conn = (watchfulConn{conn}); server.Security == "tls" {
-			return tls.Client(conn, secure), nil
+		if server.Security == "tls" {
+			return tls.Client(&greetedConn{Conn: conn}, secure), nil
 		}
-		return conn, nil
+		return &greetedConn{Conn: conn}, nil
 	}
 	policy := mail.NoTLS
 	if server.Security == "starttls" {
@@ -88,12 +88,20 @@ func (o *Outbox) mailClient(ctx context.Context, password string) (*mail.Client,
 	return mail.NewClient(server.Host, options...)
 }
 
-// watchfulConn gives up on a silent server, long before the attempt would end,
-// such as one that expects TLS from the first byte.
-type watchfulConn struct{ net.Conn }
+// greetedConn gives up early on a server that says nothing at all, such as one
+// that expects TLS from the first byte. Later replies may be slow: giving up on
+// one would send the message twice.
+type greetedConn struct {
+	net.Conn
+	greeted bool
+}
 
-func (c watchfulConn) Read(p []byte) (int, error) {
-	if err := c.SetReadDeadline(time.Now().Add(silenceLimit)); err != nil {
+func (c *greetedConn) Read(p []byte) (int, error) {
+	var deadline time.Time
+	if !c.greeted {
+		c.greeted, deadline = true, time.Now().Add(silenceLimit)
+	}
+	if err := c.SetReadDeadline(deadline); err != nil {
 		return 0, err
 	}
 	return c.Conn.Read(p)

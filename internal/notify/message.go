@@ -62,6 +62,9 @@ type request struct {
 	Summary string            `json:"summary"`
 	Content string            `json:"content,omitempty"`
 	Options []string          `json:"options,omitempty"`
+	// Grant is what a plain approval grants for the task, if it grants anything.
+	Grant  string            `json:"grant,omitempty"`
+	Secret *event.SecretForm `json:"secret,omitempty"`
 }
 
 func (o *Outbox) compose(ctx context.Context, r record, about content, to destination) (message, error) {
@@ -153,14 +156,22 @@ func (m *message) ask(opened event.RequestOpened, masker *vault.Masker) {
 		m.Request.Options = append(m.Request.Options, masker.String(option))
 		options = append(options, "- "+line(masker.String(option), 500))
 	}
-	var sent, retry string
+	// What settling it does comes first, where no model's words can push it out of sight.
+	var effect, sent, retry string
+	if m.Request.Secret = opened.Secret; opened.Secret != nil {
+		effect = line(fmt.Sprintf("This asks for the credential %q, which would be sent to %s.", opened.Secret.Name, opened.Secret.Host), 600)
+	}
+	if opened.NeedsGrant {
+		m.Request.Grant = masker.String(opened.Grant)
+		effect = "Approving grants this for the rest of the task: " + line(exact(m.Request.Grant), 600)
+	}
 	if m.Request.Content != "" {
 		sent = quoted(exact(m.Request.Content))
 	}
 	if !opened.Until.IsZero() {
 		retry = "Halley tries again by itself at " + opened.Until.Local().Format("2006-01-02 15:04 MST") + "."
 	}
-	m.Body = paragraphs(exact(m.Request.Summary), sent, section("Options", options), retry)
+	m.Body = paragraphs(effect, exact(m.Request.Summary), sent, section("Options", options), retry)
 	settle := "halley approve " + opened.ID
 	switch {
 	case opened.Secret != nil:

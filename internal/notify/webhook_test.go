@@ -6,8 +6,10 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"halley/internal/event"
 	"halley/internal/notify"
@@ -94,4 +96,32 @@ func TestWebhooksGoThroughTheProxy(t *testing.T) {
 	w.pass(0)
 	w.only(notify.Sent)
 	proxy.want(t, 1)
+}
+
+func TestARequestBeginsWithWhatSettlingItDoes(t *testing.T) {
+	hook := newReceiver(t)
+	w := newWorld(t, "")
+	job := w.task("Push it", hook.URL)
+	job.log(event.RequestOpened{ID: "r1", Kind: event.Question, Summary: "It expired.", Secret: &event.SecretForm{Name: "git", Host: "git.example.com"}})
+	w.pass(week)
+	job.log(event.RequestOpened{ID: "r2", Kind: event.Approval, Summary: "git push", Grant: "POST git.example.com/a", NeedsGrant: true})
+	w.pass(week)
+	got := hook.want(t, 2)
+	wantText(t, fmt.Sprint(got[0].payload()), "\"git\", which would be sent to git.example.com.\n\nIt expired.", "halley answer r1 -")
+	wantText(t, got[1].payload().Message, "for the rest of the task: POST git.example.com/a\n\ngit push")
+}
+
+func TestWithoutTheVaultsKeyOnlyThatIsTold(t *testing.T) {
+	const secret = "tok-5e1d09c2a77b41f3"
+	hook := newReceiver(t)
+	w := newWorld(t, "")
+	w.check(w.vault.Set(t.Context(), owner, vault.Secret{Name: "api", Host: "api.example.com"}, secret))
+	w.check(os.Remove(vault.KeyFile(w.cfg)))
+	w.Outbox = notify.New(w.cfg, w.db, vault.Open(w.cfg, w.db))
+	w.task("Report", hook.URL).answer("It is " + secret)
+	w.task("Use "+secret, hook.URL).log(event.RequestOpened{ID: "r1", Kind: event.Stuck, Summary: secret})
+	w.pass(time.Hour)
+	told := string(hook.want(t, 1)[0].body)
+	wantText(t, told, "Stuck", "vault")
+	wantNone(t, told, secret)
 }
