@@ -7,11 +7,12 @@ import (
 
 	"halley/internal/api"
 	"halley/internal/config"
-	"halley/internal/localmodel"
-	"halley/internal/router"
+	"halley/internal/egress"
+	"halley/internal/notify"
 	"halley/internal/sandbox"
 	"halley/internal/store"
 	"halley/internal/task"
+	"halley/internal/vault"
 )
 
 // App is a running Halley, without its ways in.
@@ -23,11 +24,11 @@ type App struct {
 
 	cfg       *config.Config
 	sandboxes *sandbox.Manager
-	vaultParts
-	networkParts
-	notifyParts
-	starters []func(context.Context) error
-	closers  []func() error
+	vault     *vault.Vault
+	proxy     *egress.Proxy
+	outbox    *notify.Outbox
+	starters  []func(context.Context) error
+	closers   []func() error
 }
 
 // Open opens the store and takes up the tasks that were running.
@@ -42,26 +43,6 @@ func Open(ctx context.Context, cfg *config.Config) (*App, error) {
 		}
 	}
 	return a, nil
-}
-
-func (a *App) wireStore(ctx context.Context) (err error) {
-	if a.Store, err = store.Open(ctx, a.cfg); err == nil {
-		a.onClose(a.Store.Close)
-	}
-	return err
-}
-
-func (a *App) wireTasks(ctx context.Context) error {
-	local := localmodel.New(a.cfg)
-	a.onClose(local.Close)
-	a.sandboxes = sandbox.NewManager(a.cfg)
-	a.onClose(a.sandboxes.Close)
-	models := router.New(a.cfg, local)
-	tasks, err := task.New(ctx, task.Parts{Config: a.cfg, Store: a.Store, Models: models, Sandboxes: a.sandboxes, Secrets: a.secrets()})
-	if err == nil {
-		a.Tasks, a.Routes.Tasks, a.Routes.Models = tasks, tasks, models
-	}
-	return err
 }
 
 // onStart has start called once tasks run.
@@ -82,6 +63,10 @@ func (a *App) start(ctx context.Context) error {
 // Busy reports whether leaving now would interrupt work, miss a timer or end a
 // process that a task was asked to keep.
 func (a *App) Busy(ctx context.Context) bool { return a.Tasks.Busy(ctx) || a.sandboxes.Busy() }
+
+// Working reports whether handing over to another server would interrupt
+// anything. That one would take up the timers.
+func (a *App) Working(ctx context.Context) bool { return a.Tasks.Working(ctx) || a.sandboxes.Busy() }
 
 // Close interrupts the running tasks, which go on at the next start.
 func (a *App) Close() (err error) {

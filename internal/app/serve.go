@@ -36,7 +36,7 @@ func Serve(ctx context.Context, cfg *config.Config, options ServeOptions) error 
 		if err != nil {
 			return instance.Backend{}, err
 		}
-		return instance.Backend{Routes: app.Routes, Busy: app.Busy, Close: app.Close}, nil
+		return instance.Backend{Routes: app.Routes, Busy: app.Busy, Working: app.Working, Close: app.Close}, nil
 	}}
 	if options.Background {
 		return program.ServeBackground(ctx)

@@ -8,7 +8,7 @@ import (
 	"halley/internal/task"
 )
 
-func (p *program) forkCommands() []*cobra.Command {
+func (p *program) forkCommand() *cobra.Command {
 	var flags taskFlags
 	var turn int
 	command := &cobra.Command{
@@ -37,7 +37,7 @@ fork's id. A TEXT of - is read from standard input.`,
 	flags.addFile(command)
 	flags.addOut(command)
 	flags.addDetach(command)
-	return []*cobra.Command{command}
+	return command
 }
 
 // fork returns the new task once it has come to rest.

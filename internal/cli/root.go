@@ -56,9 +56,9 @@ func (p *program) rootCommand() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("tasks", "Tasks:", p.runCommand(), p.tasksCommand(), p.showCommand(), p.resumeCommand(), p.sendCommand(), p.cancelCommand(), p.removeCommand())
+	group("tasks", "Tasks:", p.runCommand(), p.tasksCommand(), p.showCommand(), p.resumeCommand(), p.sendCommand(), p.cancelCommand(), p.forkCommand(), p.removeCommand())
 	group("requests", "Requests and consent:", slices.Concat([]*cobra.Command{p.approveCommand(), p.denyCommand(), p.answerCommand()}, p.consentCommands(), p.secretCommands(), p.trafficCommands())...)
-	group("alone", "Running unattended:", slices.Concat(p.forkCommands(), p.scheduleCommands(), p.notifyCommands(), p.serviceCommands(), p.storageCommands())...)
+	group("alone", "Running unattended:", slices.Concat(p.scheduleCommands(), p.notifyCommands(), p.serviceCommands(), p.storageCommands())...)
 	group("machine", "This machine:", p.modelsCommand(), p.serveCommand(), p.stopCommand(), p.setupCommand(), p.doctorCommand(), p.versionCommand())
 	return root
 }

@@ -28,7 +28,7 @@ func (h host) Conversation() (talk history.Conversation) {
 }
 
 func (h host) Ready(ctx context.Context) error {
-	if err := h.checkRoom(); err != nil || h.service.secrets == nil {
+	if err := h.checkRoom(); err != nil {
 		return err
 	}
 	// No model is shown anything that could not be searched for secrets.

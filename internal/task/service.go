@@ -79,6 +79,9 @@ func (s *Service) Start(ctx context.Context) error { return s.engine.Start(ctx, 
 // Busy reports whether any task has work to do or a timer set.
 func (s *Service) Busy(ctx context.Context) bool { return s.engine.Busy(ctx) }
 
+// Working is Busy without the timers that are not due yet.
+func (s *Service) Working(ctx context.Context) bool { return s.engine.Working(ctx) }
+
 // Close interrupts the running tasks, which go on at the next start.
 func (s *Service) Close() error { return s.engine.Close() }
 
@@ -136,7 +139,7 @@ func isOpen(status event.Status) bool { return !status.Ended() }
 // mask hides the owner's secrets. While the vault cannot be opened, it gives
 // none to any host either, and tasks wait before their next step.
 func (s *Service) mask(ctx context.Context, owner, text string) string {
-	if s.secrets == nil || text == "" {
+	if text == "" {
 		return text
 	}
 	masked, err := s.secrets.Mask(context.WithoutCancel(ctx), owner, text)

@@ -54,12 +54,16 @@ func (s *server) stop(ctx context.Context, how Stop) int {
 }
 
 func (s *server) shutIfIdle(ctx context.Context) bool {
+	// A server at work refuses at once, without waiting for its followers to leave.
+	if s.backend.Working(ctx) {
+		return false
+	}
 	grace, cancel := context.WithTimeout(ctx, hangUpGrace)
 	defer cancel()
 	for grace.Err() == nil {
 		// The one line is that of the command that asks.
 		visits, alone := s.await(grace, 1)
-		if !alone || s.backend.Busy(ctx) {
+		if !alone || s.backend.Working(ctx) {
 			break
 		}
 		if s.shutUnlessVisited(visits) {

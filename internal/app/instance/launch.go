@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"halley/internal/api"
 	"halley/internal/config"
 )
 
@@ -27,14 +28,20 @@ type Launcher struct {
 // says so to the user.
 func (l Launcher) Attach(ctx context.Context) (line *Line, warning string, err error) {
 	wanted := fingerprint(l.Config, l.Version, l.executable())
+	var found api.ServerInfo
 	line, err = l.attach(ctx, func(line *Line) bool {
-		return line.Info.Background && !line.Info.Busy && len(differences(line.Info, wanted)) > 0
+		found = line.Info
+		// A look from a shell with no keys must not leave the schedules without a model.
+		needsItsKeys := found.Busy && found.Fingerprint.Keys != "" && wanted.Keys == ""
+		return found.Background && !needsItsKeys && len(differences(found, wanted)) > 0
 	})
 	if err != nil {
 		return nil, "", err
 	}
 	other := strings.Join(differences(line.Info, wanted), " and ")
 	switch {
+	case other == "" && found.Busy && len(differences(found, wanted)) > 0:
+		warning = "Halley's server was restarted. Its schedules and waits go on with this command's build, settings and keys."
 	case other == "":
 	case line.Info.Background:
 		warning = fmt.Sprintf("Halley's server is busy, so it goes on with %s than this command's. To change that now, run `halley stop`; its tasks go on at the next command.", other)

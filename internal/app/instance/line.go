@@ -34,7 +34,8 @@ type Stop string
 // which they would undo by starting a server.
 const (
 	StopForGood Stop = "for-good"
-	// StopIfIdle is refused by a server with work or with another client.
+	// StopIfIdle is refused by a server with work or with another client. Timers
+	// that are not due are no work, so the caller must start a successor.
 	StopIfIdle Stop = "if-idle"
 	// StopForSuccessor makes way for a server that takes over the work.
 	StopForSuccessor Stop = "for-successor"

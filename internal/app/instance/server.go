@@ -32,8 +32,10 @@ type Backend struct {
 	// Routes has all that the API serves but the server itself.
 	Routes api.Options
 	// Busy reports whether there is work, a timer or a kept process.
-	Busy  func(context.Context) bool
-	Close func() error
+	Busy func(context.Context) bool
+	// Working is Busy without the timers, which a successor would take up.
+	Working func(context.Context) bool
+	Close   func() error
 }
 
 // Program is what a server is made from.
