@@ -88,7 +88,7 @@ func (a *Agent) bind(reply event.ModelReplied, call history.Call) (tool.Tool, to
 func (a *Agent) find(name string) (tool.Tool, bool) {
 	index := slices.IndexFunc(a.tools, func(t tool.Tool) bool { return t.Name == name })
 	if index < 0 {
-		return tool.Tool{}, false
+		return a.smallOnly(name)
 	}
 	return a.tools[index], true
 }

@@ -10,7 +10,7 @@ import (
 const (
 	gigabyte = 1_000_000_000
 	// smallOutput ends a small model's loop of words within minutes on a CPU.
-	smallOutput = 1536
+	smallOutput = 1024
 )
 
 // choice is an open-weights model that Halley can download and run.

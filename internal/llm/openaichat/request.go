@@ -23,6 +23,8 @@ type body struct {
 	Reasoning           map[string]bool   `json:"reasoning,omitempty"`
 	Tools               []tool            `json:"tools,omitempty"`
 	ToolChoice          llm.ToolChoice    `json:"tool_choice,omitempty"`
+	ParallelCalls       *bool             `json:"parallel_tool_calls,omitempty"`
+	TemplateArguments   map[string]bool   `json:"chat_template_kwargs,omitempty"`
 	Messages            []message         `json:"messages"`
 }
 
@@ -93,6 +95,12 @@ func newBody(request llm.Request, d dialect) body {
 	}
 	if len(b.Tools) > 0 && (!forced || !d.neverForce) {
 		b.ToolChoice = request.ToolChoice
+	}
+	// A small model gets one call to a reply, and its chat template is told when a
+	// call is required, so that it can open one: llama-server's grammar alone
+	// allows any amount of text before the call.
+	if len(b.Tools) > 0 && request.Model.Small && request.Model.Local {
+		b.ParallelCalls, b.TemplateArguments = new(false), map[string]bool{"must_call": forced}
 	}
 	if !wire.Blank(request.System) {
 		b.Messages = []message{{Role: "system", Content: request.System}}
