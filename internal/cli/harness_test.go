@@ -38,6 +38,8 @@ type bench struct {
 	hasKey  bool
 	// installError is how every installation ends.
 	installError error
+	// leavesSleeper has the user press Ctrl-C while the task waits for its timer.
+	leavesSleeper bool
 
 	stdin string
 	// typed is nil without a terminal.
@@ -175,6 +177,10 @@ func (b *bench) Get(_ context.Context, id string) (task.Result, error) {
 }
 
 func (b *bench) Follow(ctx context.Context, _ string, options client.FollowOptions, emit func(task.Update) error) error {
+	if !options.UntilRest && b.leavesSleeper {
+		b.interrupt()
+		return ctx.Err()
+	}
 	if !options.UntilRest {
 		if err := b.change("timer"); err != nil {
 			return err

@@ -27,10 +27,11 @@ var machineInstaller = installer{missing: setup.Missing, install: setup.Install}
 // do much without them, so neither a refusal nor a failure stops it.
 func (p *program) offerTools(ctx context.Context, yes bool) error {
 	if !yes && !p.canAsk() {
+		p.mentionToolbox(ctx)
 		return nil
 	}
 	for _, part := range []string{"sandbox", "toolbox"} {
-		declined := filepath.Join(p.cfg.Cache, "declined-"+part)
+		declined := p.declinedFile(part)
 		if _, err := os.Stat(declined); err == nil && !yes {
 			continue
 		}
@@ -48,6 +49,21 @@ func (p *program) offerTools(ctx context.Context, yes bool) error {
 		}
 	}
 	return nil
+}
+
+// mentionToolbox tells the author of a script why a chart or a PDF may fail.
+func (p *program) mentionToolbox(ctx context.Context) {
+	if _, err := os.Stat(p.declinedFile("toolbox")); err == nil || p.json {
+		return
+	}
+	if _, missing := p.installer.missing(ctx, p.cfg, "toolbox"); missing {
+		p.stderr.Say("The sandbox's toolbox for documents and charts is missing or incomplete: `halley setup toolbox` installs it.")
+	}
+}
+
+// declinedFile exists once the user has declined a part.
+func (p *program) declinedFile(part string) string {
+	return filepath.Join(p.cfg.Cache, "declined-"+part)
 }
 
 // offerModel offers the local model. noModel is what to say if there is still

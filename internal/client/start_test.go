@@ -132,7 +132,7 @@ func TestServerThatCannotOpenItsStoreSaysWhy(t *testing.T) {
 	// A folder of this test's own holds no PostgreSQL socket.
 	h.configure("[store]\nurl = \"postgres:///halley?host=" + t.TempDir() + "\"\n")
 	_, err := client.Connect(t.Context(), h.config(), h.options())
-	wantError(t, err, "PostgreSQL", "[store]")
+	wantError(t, err, "PostgreSQL", "store.url")
 	h.configure("")
 	h.command()
 }
