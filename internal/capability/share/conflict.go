@@ -44,7 +44,10 @@ func yieldOne(root *os.Root, aside string, f *shared, o original, name string) e
 	for _, step := range append(parents(copied), copied) {
 		// What stands where the user has a folder is in the way too.
 		if info, err := root.Lstat(step); err == nil && (step == copied || !info.IsDir()) {
-			if err := errors.Join(makeParents(filler, path.Join(aside, step)), root.Rename(step, path.Join(aside, step))); err != nil {
+			if err := errors.Join(enterParents(filler, path.Join(aside, step)), filler.Finish()); err != nil {
+				return err
+			}
+			if err := root.Rename(step, path.Join(aside, step)); err != nil {
 				return err
 			}
 		}
@@ -57,7 +60,7 @@ func yieldOne(root *os.Root, aside string, f *shared, o original, name string) e
 	if err != nil || !found || entry.Mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 {
 		return err
 	}
-	if err := makeParents(filler, copied); err != nil {
+	if err := enterParents(filler, copied); err != nil {
 		return err
 	}
 	theirs, err := copyEntry(o.tree, entry, filler, copied)
@@ -65,11 +68,12 @@ func yieldOne(root *os.Root, aside string, f *shared, o original, name string) e
 	return errors.Join(err, filler.Finish())
 }
 
-func makeParents(filler *sandbox.Filler, name string) error {
+// enterParents readies a filler to add one path.
+func enterParents(filler *sandbox.Filler, name string) error {
 	for _, parent := range parents(name) {
 		if err := filler.Add(folderEntry(parent), nil); err != nil {
 			return err
 		}
 	}
-	return filler.Finish()
+	return nil
 }

@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -20,7 +22,11 @@ const (
 	gitea  = "Gitea"
 )
 
-const maxAnswer = 8 << 20
+const (
+	maxAnswer = 8 << 20
+	// Past maxPages of open pull requests, the forge is left to refuse a second one.
+	maxPages = 40
+)
 
 // forge is where a repository's pull requests are. Its Kind is empty on a
 // plain git server.
@@ -85,20 +91,43 @@ func (r *remote) openPull(ctx context.Context, f forge, branch string) (string, 
 		gitLab: {"state": {"opened"}, "source_branch": {branch}},
 		gitea:  {"state": {"open"}, "limit": {"50"}},
 	}[f.Kind]
-	got, err := r.ask(ctx, http.MethodGet, f.Pulls+"?"+query.Encode(), nil)
-	if err != nil {
-		return "", err
-	}
-	var pulls []pull
-	if got.status != http.StatusOK || json.Unmarshal(got.body, &pulls) != nil {
-		return "", got.refusal(f)
-	}
-	for _, p := range pulls {
-		if cmp.Or(p.Head.Ref, p.SourceBranch) == branch {
-			return p.address(), nil
+	for page := 1; page <= maxPages; page++ {
+		query.Set("page", strconv.Itoa(page))
+		got, err := r.ask(ctx, http.MethodGet, f.Pulls+"?"+query.Encode(), nil)
+		if err != nil {
+			return "", err
+		}
+		var pulls []pull
+		if got.status != http.StatusOK || json.Unmarshal(got.body, &pulls) != nil {
+			return "", got.refusal(f)
+		}
+		for _, p := range pulls {
+			if cmp.Or(p.Head.Ref, p.SourceBranch) == branch {
+				return p.address(), nil
+			}
+		}
+		// Only Gitea cannot be asked for one branch's.
+		if f.Kind != gitea || len(pulls) == 0 {
+			break
 		}
 	}
 	return "", nil
+}
+
+// quickAction matches a line of a description that GitLab may obey, as it does
+// "/merge" and "/target_branch".
+var quickAction = regexp.MustCompile(`(?m)^/\w+(\s|$)`)
+
+// checkBody refuses a body that would do more than be read.
+func (f forge) checkBody(body string) error {
+	if f.Kind != gitLab {
+		return nil
+	}
+	// A carriage return must not hide one.
+	if found := quickAction.FindString(strings.ReplaceAll(body, "\r", "")); found != "" {
+		return fmt.Errorf("GitLab would take the body's line that begins with %s for a command. Put that word in backticks.", strings.TrimSpace(found))
+	}
+	return nil
 }
 
 // createPull sends one request, and returns the new pull request's address.

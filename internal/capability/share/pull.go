@@ -87,6 +87,9 @@ func (s *Service) proposePull(ctx context.Context, call *tool.Call, repo reposit
 		return p, fmt.Errorf("Nothing was sent: %w", err)
 	}
 	host, to := s.hostGit(call.Task), p.Where
+	if err := to.Forge.checkBody(p.Body); err != nil {
+		return p, fmt.Errorf("Nothing was sent: %w", err)
+	}
 	if to.Tip != "" && !host.has(ctx, to.Tip) {
 		return p, fmt.Errorf("Nothing was sent: someone else has added commits to %s, and Halley never overwrites those. Save your changes as a patch in outputs/, and tell the user.", p.Branch)
 	}

@@ -104,23 +104,25 @@ func (s *Service) mirror(ctx context.Context, workspace *sandbox.Workspace, host
 	}
 	room := allowed
 	return surveyBelow(workspace, repoFolder, func(name string, entry sandbox.Entry, size int64) error {
+		// A rule that ends in a slash matches only what git finds to be a folder.
 		if entry.Mode.IsDir() {
-			if err := root.Mkdir(name, 0o700); err != nil {
+			if err := filler.Add(folderEntry(name), nil); err != nil {
 				return err
 			}
-		} else if path.Base(name) == ".gitignore" {
-			_ = root.Remove(name) // git has read it, and it now counts as any file does.
 		}
 		submodule, isTracked := known[name]
-		if submodule && entry.Mode.IsDir() {
-			return fs.SkipDir
-		}
+		skip := submodule && entry.Mode.IsDir()
 		if !isTracked {
-			if ignored, err := rules.ignore(name); err != nil {
+			if skip, err = rules.ignore(name); err != nil {
 				return err
-			} else if ignored {
-				return fs.SkipDir
 			}
+		}
+		if path.Base(name) == ".gitignore" && !entry.Mode.IsDir() {
+			// It now counts as any file does. If it is ignored, git has just read it.
+			_ = root.Remove(name)
+		}
+		if skip {
+			return fs.SkipDir
 		}
 		if !room.take(entry.Mode, size) {
 			return fmt.Errorf("The repository has grown past %v. Remove what does not belong in it, or name that in .gitignore.", allowed)
