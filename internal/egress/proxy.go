@@ -53,9 +53,31 @@ func (p *Proxy) Close() error { return p.traffic.close() }
 // neither tried again nor redirected.
 func (p *Proxy) Client(origin Origin) *http.Client { return p.client(origin, anySecret) }
 
-// ReadingClient is Client for reads that nobody approved. It leaves out the
-// secrets whose reads need consent.
-func (p *Proxy) ReadingClient(origin Origin) *http.Client { return p.client(origin, trustsReads) }
+// ReadingClient is Client for reads that nobody approved. It refuses whatever
+// would need consent from a command, also where a redirect leads to it, and leaves
+// out the secrets whose reads need consent.
+func (p *Proxy) ReadingClient(origin Origin) *http.Client {
+	client := p.client(origin, trustsReads)
+	next := client.Transport
+	client.Transport = roundTripper(func(request *http.Request) (*http.Response, error) {
+		// Classifying replaces the body, and the caller's request must stay as it is.
+		request = request.Clone(request.Context())
+		v, err := classify(request, func(string) bool { return false })
+		if err == nil && v.external {
+			err = errNotARead
+		}
+		if err != nil {
+			closeBody(request)
+			p.logFailure(request.Context(), origin, Exchange{Method: request.Method, URL: shownURL(request.URL)}, err)
+			return nil, err
+		}
+		return next.RoundTrip(request)
+	})
+	return client
+}
+
+const errNotARead = deniedError("the request asks the server to change something, and only reads go out this way. " +
+	"If a command such as curl sends it, the user is asked")
 
 func (p *Proxy) client(origin Origin, usable func(vault.Revealed) bool) *http.Client {
 	return &http.Client{

@@ -22,6 +22,7 @@ import (
 	"halley/internal/document"
 	"halley/internal/egress"
 	"halley/internal/tool"
+	"halley/internal/vault"
 )
 
 func serve(t *testing.T, handler http.HandlerFunc) *httptest.Server {
@@ -41,15 +42,25 @@ func answer(status int, body string, headers ...string) http.HandlerFunc {
 	}
 }
 
+type noSecrets struct{}
+
+func (noSecrets) Reveal(context.Context, string) ([]vault.Revealed, error) { return nil, nil }
+
+func (noSecrets) Masker(context.Context, string) (*vault.Masker, error) {
+	return vault.NewMasker(nil), nil
+}
+
 // fetch calls fetch_url as a model does, with only the given server allowed.
 func fetch(ctx context.Context, t *testing.T, server *httptest.Server, args fetchArgs) (tool.Result, error) {
 	t.Helper()
-	guard, err := egress.New(&config.Config{Network: config.Network{AllowPrivate: []string{server.Listener.Addr().String()}}})
+	network := config.Network{AllowPrivate: []string{server.Listener.Addr().String()}}
+	// Requests without a task are not logged, so the proxy needs no store.
+	proxy, err := egress.NewProxy(&config.Config{Network: network}, nil, noSecrets{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	arguments, _ := json.Marshal(args)
-	bound, err := Tools(guard, WithCache(t.TempDir()))[0].Bind(string(arguments))
+	bound, err := Tools(proxy, WithCache(t.TempDir()))[0].Bind(string(arguments))
 	if err != nil || bound.Effect != tool.Read {
 		t.Fatalf("got the effect %q and the error %v", bound.Effect, err)
 	}

@@ -3,10 +3,14 @@ package workspace
 import (
 	"context"
 	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 	"unicode/utf8"
@@ -117,6 +121,54 @@ func TestALongCommandReportsItsExit(t *testing.T) {
 	restarted := newDesk(t)
 	restarted.set.cfg.Home = d.set.cfg.Home
 	has(t, restarted.use("process", args{"id": "c2", "action": "read"}).Text, "late\n\n[Exit status 4]")
+}
+
+func TestARunningCommandHoldsTheTurnUnlessItIsKept(t *testing.T) {
+	d := newDesk(t)
+	if !d.gated("true").Ongoing {
+		t.Error("a running command is not ongoing")
+	}
+	has(t, d.unfinished(), "id c2 is still running")
+	same(t, d.tools["bash"].Unfinished(t.Context(), "another"), "")
+	d.openGate()
+	<-d.notices
+	same(t, d.unfinished(), "")
+
+	if d.bash("sleep 600 &").Ongoing {
+		t.Error("a command that has exited is ongoing")
+	}
+	d.set.patience = 0
+	if d.use("bash", args{"command": "sleep 600", "keep": true}).Ongoing {
+		t.Error("a kept command is ongoing")
+	}
+	d.bash("sleep 600")
+	d.use("process", args{"id": "c5", "action": "stop"})
+	same(t, d.unfinished(), "")
+}
+
+func TestALateWriteSurfacesWhenItsCommandIsRead(t *testing.T) {
+	var posts atomic.Int32
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, "receipt ", posts.Add(1), strings.Repeat(".", maxQuoted))
+	}))
+	defer site.Close()
+	d := newDesk(t, site.Listener.Addr().String())
+	d.gated("curl -sS -d late " + site.URL + "/notes")
+	d.openGate()
+	has(t, <-d.notices, "unsent requests")
+	has(t, d.unfinished(), "id c2 made requests that have not been sent")
+	if posts.Load() != 0 {
+		t.Fatal("it was sent without consent")
+	}
+
+	has(t, d.use("process", args{"id": "c2", "action": "read"}).Text, "The whole body is in .halley/responses/c3-1.")
+	same(t, d.content(".halley/responses/c3-1"), "receipt 1"+strings.Repeat(".", maxQuoted))
+	d.use("process", args{"id": "c2", "action": "read"})
+	if len(d.approved) != 1 || posts.Load() != 1 {
+		t.Fatalf("%d were sent after the requests %v", posts.Load(), d.approved)
+	}
+	has(t, d.approved[0].Content, "\n\nlate")
+	same(t, d.unfinished(), "")
 }
 
 func TestProcessReadWaitsAndShowsOutput(t *testing.T) {

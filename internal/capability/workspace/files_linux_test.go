@@ -225,3 +225,20 @@ func TestSearch(t *testing.T) {
 	d.refused("grep", args{"pattern": "a", "path": "nowhere"}, "does not exist")
 	d.refused("glob", args{"pattern": "[a"}, "not a valid pattern")
 }
+
+func TestPagesOfReadFitASmallWindowAndLoseNoLine(t *testing.T) {
+	d := newDesk(t)
+	d.resultBytes = 4000
+	const lines = 900
+	d.put("long.txt", strings.Repeat("a line with an accent \xe9\n", lines))
+	seen := 0
+	for seen < lines {
+		page := d.use("read", args{"path": "long.txt", "offset": seen + 1}).Text
+		if len(page) > d.resultBytes || !strings.HasPrefix(page, fmt.Sprint(seen+1, "\t")) {
+			t.Fatalf("the page after line %d has %d bytes: %.60q", seen, len(page), page)
+		}
+		if seen += strings.Count(page, "\t"); seen < lines {
+			has(t, page, fmt.Sprintf("Go on with offset %d.", seen+1))
+		}
+	}
+}

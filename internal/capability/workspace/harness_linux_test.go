@@ -11,9 +11,12 @@ import (
 	"testing"
 
 	"halley/internal/config"
+	"halley/internal/egress"
 	"halley/internal/sandbox"
+	"halley/internal/store"
 	"halley/internal/testkit/twousers"
 	"halley/internal/tool"
+	"halley/internal/vault"
 )
 
 func TestMain(m *testing.M) {
@@ -34,13 +37,30 @@ type desk struct {
 	calls          atomic.Int64
 	steered        atomic.Bool
 	shown, notices chan string
+	resultBytes    int
+	// approved holds what was put to the user, who approves of everything.
+	approved []tool.Action
 }
 
-func newDesk(t testing.TB) *desk {
-	cfg := &config.Config{Home: t.TempDir()}
+// newDesk lets commands reach the given private addresses.
+func newDesk(t testing.TB, reachable ...string) *desk {
+	cfg := &config.Config{Home: t.TempDir(), Network: config.Network{AllowPrivate: reachable}}
+	db, err := store.Open(t.Context(), cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	proxy, err := egress.NewProxy(cfg, db, vault.Open(cfg, db))
+	if err != nil {
+		t.Fatal(err)
+	}
 	sandboxes := sandbox.NewManager(cfg)
-	t.Cleanup(func() { sandboxes.Close() })
-	d := &desk{t: t, set: newToolset(cfg, sandboxes), tools: map[string]tool.Tool{}, shown: make(chan string, 1), notices: make(chan string, 10)}
+	sandboxes.UseProxy(proxy)
+	t.Cleanup(func() {
+		sandboxes.Close()
+		proxy.Close()
+		db.Close()
+	})
+	d := &desk{t: t, set: newToolset(cfg, sandboxes, proxy), tools: map[string]tool.Tool{}, shown: make(chan string, 1), notices: make(chan string, 10)}
 	for _, each := range d.set.tools() {
 		d.tools[each.Name] = each
 	}
@@ -61,6 +81,22 @@ func (d *desk) Notify(_ context.Context, text string) error {
 	return nil
 }
 
+func (d *desk) Recall(string) json.RawMessage { return nil }
+
+func (d *desk) Record(context.Context, string, json.RawMessage) error { return nil }
+
+func (d *desk) Pass(context.Context, tool.Action, func(context.Context) (string, error)) error {
+	return tool.ErrNeedsConsent
+}
+
+func (d *desk) Cause(ctx context.Context, _ string, action tool.Action, send func(context.Context) (string, error)) (string, error) {
+	d.approved = append(d.approved, action)
+	return send(ctx)
+}
+
+// unfinished is bash's objection to ending the turn.
+func (d *desk) unfinished() string { return d.tools["bash"].Unfinished(d.t.Context(), "task") }
+
 // call gives its calls the ids c1, c2 and so on.
 func (d *desk) call(ctx context.Context, agent, name string, arguments args) (tool.Result, error) {
 	text, err := json.Marshal(arguments)
@@ -71,7 +107,7 @@ func (d *desk) call(ctx context.Context, agent, name string, arguments args) (to
 	if err != nil {
 		return tool.Result{}, err
 	}
-	return bound.Run(ctx, &tool.Call{ID: fmt.Sprint("c", d.calls.Add(1)), Task: "task", Agent: agent, Runtime: d})
+	return bound.Run(ctx, &tool.Call{ID: fmt.Sprint("c", d.calls.Add(1)), Task: "task", Agent: agent, ResultBytes: d.resultBytes, Runtime: d})
 }
 
 func (d *desk) as(agent, name string, arguments args) tool.Result {
