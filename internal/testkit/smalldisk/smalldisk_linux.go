@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -14,10 +15,14 @@ const (
 	folderVariable = "SMALL_DISK"
 	stageVariable  = "SMALL_DISK_STAGE"
 	ordinaryUser   = 1000
+	tmpfsMagic     = 0x01021994
 )
 
+// Size is that of the disk, in bytes.
+const Size = 80 << 20
+
 // Run runs a top-level test again in a mount namespace of its own, and there calls
-// test with a folder on a tmpfs of 80 MiB. That process also gets environment.
+// test with a folder on a tmpfs of Size. That process also gets environment.
 func Run(t *testing.T, environment []string, test func(disk string)) {
 	switch disk := os.Getenv(folderVariable); os.Getenv(stageVariable) {
 	case "":
@@ -36,13 +41,13 @@ func Run(t *testing.T, environment []string, test func(disk string)) {
 		again(t, namespaces, append(environment, folderVariable+"="+disk, stageVariable+"="+stage)...)
 	case "mount":
 		mount(t, disk)
-		test(disk)
+		test(checked(t, disk))
 	case "mount and drop":
 		mount(t, disk)
 		// A root that has no other user to turn into could start no sandbox.
 		again(t, becoming(ordinaryUser), stageVariable+"=test")
 	default:
-		test(disk)
+		test(checked(t, disk))
 	}
 }
 
@@ -63,13 +68,30 @@ func again(t *testing.T, namespaces *syscall.SysProcAttr, environment ...string)
 }
 
 func mount(t *testing.T, disk string) {
-	if err := syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=80m"); err != nil {
+	if err := syscall.Mount("tmpfs", disk, "tmpfs", 0, "size="+strconv.Itoa(Size)); err != nil {
 		t.Fatal(err)
 	}
 }
 
+// checked keeps a stray variable from turning a test on a real disk.
+func checked(t *testing.T, disk string) string {
+	if !isSmall(disk) {
+		t.Fatalf("%q is not a small disk", disk)
+	}
+	return disk
+}
+
+func isSmall(disk string) bool {
+	var stat syscall.Statfs_t
+	return syscall.Statfs(disk, &stat) == nil && stat.Type == tmpfsMagic && stat.Blocks*uint64(stat.Bsize) == Size
+}
+
 // Fill leaves not a byte free on the disk, until the test calls free.
 func Fill(t *testing.T, disk string) (free func()) {
+	if !isSmall(disk) {
+		t.Errorf("%q is not a small disk", disk)
+		return func() {}
+	}
 	name := filepath.Join(disk, "ballast")
 	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	for block := make([]byte, 1<<20); err == nil; {
