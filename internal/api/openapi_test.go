@@ -33,10 +33,12 @@ func TestDocumentIsWhole(t *testing.T) {
 func TestEveryRouteButHealthNeedsTheToken(t *testing.T) {
 	s := newSite(t, answers())
 	table := []exchange{{"GET /healthz?now=1", "", 200, `"ok"`}, {"GET /openapi.json", "", 401, "Bearer"}, {"GET /nowhere", "", 401, "Bearer"}}
+	// A webhook takes a signature in the token's place, and is refused alike without one.
+	withoutBraces := strings.NewReplacer("{", "", "}", "")
 	for path, methods := range decode[document](t, s.do("GET /openapi.json", "")).Paths {
 		for method := range methods {
 			if below, ok := strings.CutPrefix(path, "/api/v1"); ok {
-				table = append(table, exchange{strings.ToUpper(method) + " " + below, goal, 401, "unauthorized"})
+				table = append(table, exchange{strings.ToUpper(method) + " " + withoutBraces.Replace(below), goal, 401, "unauthorized"})
 			}
 		}
 	}

@@ -64,7 +64,7 @@ func (p *program) stopCommand() *cobra.Command {
 			}
 			message := "No server was running."
 			if stopped {
-				message = "The server has stopped."
+				message = "The server has stopped. No task, schedule or wait goes on until the next `halley` command starts it again."
 			}
 			return p.acknowledge(map[string]bool{"stopped": stopped}, "%s", message)
 		},

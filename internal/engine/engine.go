@@ -139,6 +139,17 @@ func (e *Engine) Busy(ctx context.Context) bool {
 	return err != nil || len(timers) > 0
 }
 
+// Working is Busy without the timers that are not due yet.
+func (e *Engine) Working(ctx context.Context) bool {
+	// A timer makes its task runnable as it goes, so in this order one of them is seen.
+	timers, err := e.store.Timers(ctx, 1)
+	if err != nil || len(timers) > 0 && !timers[0].Due.After(e.store.Now()) {
+		return true
+	}
+	running, err := e.runnable(ctx)
+	return err != nil || len(running) > 0
+}
+
 // Close ends the activations, whose tasks go on at the next start.
 func (e *Engine) Close() error {
 	e.mu.Lock()
