@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"strings"
@@ -43,11 +42,12 @@ type repository struct {
 }
 
 func (s *Service) cloneRepository(ctx context.Context, owner, task string, options event.Options) (string, error) {
-	if _, err := exec.LookPath("git"); err != nil {
-		return "", refuse("--repo needs git, which the server cannot find. Install it, and run halley stop so that the next server sees it.")
-	}
 	if err := os.MkdirAll(s.private(task, ""), 0o700); err != nil {
 		return "", err
+	}
+	// An older git would silently ignore the settings that keep it from running hooks.
+	if hooks, _ := s.git(s.private(task, "")).run(ctx, "config", "core.hooksPath"); hooks != os.DevNull {
+		return "", refuse("--repo needs git 2.31 or later, which the server cannot find. Install it, and run halley stop so that the next server sees it.")
 	}
 	repo := repository{Branch: "halley/" + task}
 	var err error
