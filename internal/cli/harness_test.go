@@ -90,6 +90,7 @@ func (b *bench) program(stdout, stderr io.Writer) *program {
 		},
 		dial: func(context.Context, *config.Config, client.Options) (server, error) { return b, nil },
 		installer: installer{
+			lacksToolbox: func(*config.Config) bool { return b.missing["toolbox"] },
 			missing: func(_ context.Context, _ *config.Config, part string) (string, bool) {
 				return "The " + part + " takes 1 GB.", b.missing[part]
 			},

@@ -7,9 +7,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"halley/internal/cli/screen"
 	"halley/internal/config"
+	"halley/internal/sandbox"
 	"halley/internal/setup"
 )
 
@@ -19,15 +21,19 @@ const modelPart = "model"
 type installer struct {
 	missing func(ctx context.Context, cfg *config.Config, part string) (offer string, missing bool)
 	install func(ctx context.Context, cfg *config.Config, part string, progress io.Writer) error
+	// lacksToolbox starts no program, as missing may, since every script's run pays for it.
+	lacksToolbox func(*config.Config) bool
 }
 
-var machineInstaller = installer{missing: setup.Missing, install: setup.Install}
+var machineInstaller = installer{missing: setup.Missing, install: setup.Install, lacksToolbox: func(cfg *config.Config) bool {
+	return runtime.GOOS == "linux" && !sandbox.ToolboxInstalled(cfg)
+}}
 
 // offerTools offers what commands need, if anyone is there to accept. A task can
 // do much without them, so neither a refusal nor a failure stops it.
 func (p *program) offerTools(ctx context.Context, yes bool) error {
 	if !yes && !p.canAsk() {
-		p.mentionToolbox(ctx)
+		p.mentionToolbox()
 		return nil
 	}
 	for _, part := range []string{"sandbox", "toolbox"} {
@@ -52,12 +58,12 @@ func (p *program) offerTools(ctx context.Context, yes bool) error {
 }
 
 // mentionToolbox tells the author of a script why a chart or a PDF may fail.
-func (p *program) mentionToolbox(ctx context.Context) {
+func (p *program) mentionToolbox() {
 	if _, err := os.Stat(p.declinedFile("toolbox")); err == nil || p.json {
 		return
 	}
-	if _, missing := p.installer.missing(ctx, p.cfg, "toolbox"); missing {
-		p.stderr.Say("The sandbox's toolbox for documents and charts is missing or incomplete: `halley setup toolbox` installs it.")
+	if p.installer.lacksToolbox(p.cfg) {
+		p.stderr.Say("The sandbox's toolbox for documents and charts is missing: `halley setup toolbox` installs it.")
 	}
 }
 
