@@ -91,13 +91,10 @@ func makeFolder(root *os.Root, name string) error {
 		}
 		err = root.Mkdir(name, 0o755)
 	}
-	if errors.Is(err, fs.ErrExist) {
-		return nil
-	}
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return handOver(root, name)
+	return handOverPath(root, name)
 }
 
 // RemoveTask deletes all of a task's files. Kill its commands first.

@@ -185,3 +185,17 @@ func BenchmarkStart(b *testing.B) {
 		b.StartTimer()
 	}
 }
+
+func TestFoldersThatAKillLeftHalfMadeCanBeWrittenIn(t *testing.T) {
+	m := newTestManager(t)
+	folders := m.cfg.Task("task")
+	for _, folder := range []string{folders.Home, folders.Root + "/tmp", folders.Workspace + "/outputs", folders.Workspace + "/agents/a1"} {
+		must(t, os.MkdirAll(folder, 0o755))
+	}
+	workspace, err := OpenWorkspace(m.cfg, "task")
+	must(t, err)
+	defer workspace.Close()
+	_, err = workspace.WriteFile("agents/a1/report.md", strings.NewReader("x"))
+	must(t, err)
+	same(t, run(t, m, "task", "touch {.,~,/tmp,outputs,agents,agents/a1}/new && echo written"), "written")
+}

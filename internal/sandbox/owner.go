@@ -27,3 +27,17 @@ func handOver(root *os.Root, name string) error {
 	}
 	return err
 }
+
+// handOverPath hands over name and the folders above it, new or not: Halley may
+// have been killed between making one and handing it over.
+func handOverPath(root *os.Root, name string) error {
+	for end := 1; end < len(name); end++ {
+		if name[end] != '/' {
+			continue
+		}
+		if err := handOver(root, name[:end]); err != nil {
+			return err
+		}
+	}
+	return handOver(root, name)
+}

@@ -110,7 +110,7 @@ func (w *Workspace) createNew(name string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := handOver(w.root, name); err != nil {
+	if err := handOverPath(w.root, name); err != nil {
 		file.Close()
 		return nil, err
 	}
