@@ -57,6 +57,8 @@ func (a *authority) issue(to destination) (tls.Certificate, error) {
 	}
 	if to.address.IsValid() {
 		template.IPAddresses = []net.IP{to.address.AsSlice()}
+		// Behind a proxy npm forgets the address, and Node then checks for this name.
+		template.DNSNames = []string{"localhost"}
 	} else {
 		template.DNSNames = []string{to.host}
 	}

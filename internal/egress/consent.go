@@ -32,7 +32,7 @@ func (s *Session) roundTrip(request *http.Request) (*http.Response, error) {
 	var response *http.Response
 	tried, err := s.pass(ctx, unsent.action(""), func(ctx context.Context) (status string, err error) {
 		how := sending{origin: s.origin, usable: unsent.shows, once: true}
-		if response, err = s.proxy.send(request, how); err != nil {
+		if response, err = s.proxy.send(request, how); err != nil { //nolint:bodyclose // It is returned or closed below.
 			return "", err
 		}
 		return response.Status, nil

@@ -63,6 +63,9 @@ var environment = []string{
 	"PIP_CERT=" + authorityPath,
 	"GIT_SSL_CAINFO=" + authorityPath,
 	"NODE_EXTRA_CA_CERTS=" + authorityPath,
+	"npm_config_cafile=" + authorityPath,
+	// The host's npmrc is in /usr, and may name a proxy that no sandbox can reach.
+	"npm_config_globalconfig=" + settingsPath + "/npmrc",
 	"AWS_CA_BUNDLE=" + authorityPath,
 	"CARGO_HTTP_CAINFO=" + authorityPath,
 	"GIT_HTTP_PROXY_AUTHMETHOD=basic",
