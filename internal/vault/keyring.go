@@ -12,7 +12,7 @@ import (
 	"halley/internal/config"
 )
 
-// KeyringVariable, set to "off", keeps Halley away from the system's keyring.
+// KeyringVariable keeps Halley away from the system's keyring if it is "off".
 const KeyringVariable = "HALLEY_KEYRING"
 
 const (
