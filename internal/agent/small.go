@@ -30,9 +30,12 @@ const (
 // smallToolNames are the few tools that a small model can tell apart.
 var smallToolNames = []string{pythonName, "bash", "process", "fetch_url"}
 
-// framingTag finds the tags by which a script's output could pass for the words
-// of Halley or the user.
-var framingTag = regexp.MustCompile(`(?i)<(\s*/?\s*(halley|output))`)
+var (
+	ownTags = strings.NewReplacer("<halley>\n", "", "\n</halley>", "")
+	// framingTag finds the tags by which a script's output could pass for the
+	// words of Halley or the user.
+	framingTag = regexp.MustCompile(`(?i)<(\s*/?\s*(halley|output))`)
+)
 
 //go:embed small_runner.py
 var smallRunner string
@@ -94,11 +97,24 @@ func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", 
 // code failed, since it would otherwise make up what they hold.
 func fitSmall(request *llm.Request, talk history.Conversation) {
 	var failures int
-	request.Messages, failures = withoutFailedCode(request.Messages)
+	request.Messages, failures = withoutFailedCode(untagged(request.Messages))
 	retry := failures > 0 && failures <= forcedRetries && talk.Steps > 0
 	if retry || (talk.Steps == 0 && talk.UnreadFiles()) {
 		request.ToolChoice = llm.MustCall
 	}
+}
+
+// untagged takes off the tags around Halley's own words, which a small model
+// would put around its answer too.
+func untagged(turns []llm.Message) []llm.Message {
+	for _, turn := range turns {
+		for i, part := range turn.Parts {
+			if turn.Role == llm.User && part.Kind == llm.TextPart {
+				turn.Parts[i].Text = ownTags.Replace(part.Text)
+			}
+		}
+	}
+	return turns
 }
 
 // withoutFailedCode keeps only the error of code that failed: a small model that

@@ -97,8 +97,11 @@ def main(source):
     for file in changed():
         if file.parent in FOLDERS:
             shutil.copyfile(file, OUTPUTS / file.name)
-    for file in [file for file in changed() if OUTPUTS in file.parents][:MOST_SHOWN]:
+    saved = [file for file in changed() if OUTPUTS in file.parents]
+    for file in saved[:MOST_SHOWN]:
         describe(file)
+    if not saved:
+        print("No file was saved. If the user asked for any, write another script that makes them all.")
 
 
 main(unfenced(sys.argv[1]))
