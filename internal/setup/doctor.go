@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"halley/internal/config"
+	"halley/internal/egress"
 	"halley/internal/localmodel"
 	"halley/internal/router"
 	"halley/internal/sandbox"
@@ -34,12 +35,16 @@ type Finding struct {
 
 // Doctor checks everything that a task needs. It calls no model and no vendor.
 func Doctor(ctx context.Context, cfg *config.Config) []Finding {
+	return diagnose(ctx, cfg, egress.CheckResolver)
+}
+
+func diagnose(ctx context.Context, cfg *config.Config, resolver resolverCheck) []Finding {
 	checks := []struct {
 		name  string
 		check func(context.Context, *config.Config) Finding
 	}{
 		{"settings", checkSettings}, {"models", checkModels}, {"sandbox", checkSandbox},
-		{"toolbox", checkToolbox}, {"store", checkStore}, {"disk", checkDisk},
+		{"toolbox", checkToolbox}, {"network", resolver.checkNetwork}, {"store", checkStore}, {"disk", checkDisk},
 	}
 	var findings []Finding
 	for _, c := range checks {
@@ -113,6 +118,16 @@ func checkToolbox(ctx context.Context, cfg *config.Config) Finding {
 		return Finding{Detail: offer, Mend: "Run `halley setup toolbox`."}
 	}
 	return good("Python with its libraries, Node.js, ffmpeg, sqlite3 and git are there.")
+}
+
+// resolverCheck reports if names resolve to addresses that the guard refuses.
+type resolverCheck func(context.Context, *config.Config) error
+
+func (resolver resolverCheck) checkNetwork(ctx context.Context, cfg *config.Config) Finding {
+	if err := resolver(ctx, cfg); err != nil {
+		return Finding{Detail: err.Error()}
+	}
+	return good("No VPN was found to be in the way of the address guard. No site was tried.")
 }
 
 func checkStore(ctx context.Context, cfg *config.Config) Finding {

@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -29,9 +30,9 @@ func settings(t *testing.T, env map[string]string) *config.Config {
 	return cfg
 }
 
-func findings(t *testing.T, cfg *config.Config) map[string]Finding {
+func findings(t *testing.T, cfg *config.Config, resolverFault error) map[string]Finding {
 	named := map[string]Finding{}
-	for _, finding := range Doctor(t.Context(), cfg) {
+	for _, finding := range diagnose(t.Context(), cfg, func(context.Context, *config.Config) error { return resolverFault }) {
 		named[finding.Name] = finding
 	}
 	return named
@@ -45,7 +46,8 @@ func want(t *testing.T, finding Finding, ok bool, text string) {
 }
 
 func TestDoctorOnAFreshMachine(t *testing.T) {
-	found := findings(t, settings(t, map[string]string{}))
+	found := findings(t, settings(t, map[string]string{}), nil)
+	want(t, found["network"], true, "No VPN")
 	want(t, found["settings"], true, "defaults")
 	want(t, found["models"], false, "halley setup model")
 	want(t, found["sandbox"], true, "bubblewrap")
@@ -66,7 +68,8 @@ func TestDoctorFindsWhatIsBroken(t *testing.T) {
 	cfg := settings(t, map[string]string{"HALLEY_LOCAL_MODEL": "smolm3-3b"})
 	t.Setenv("PATH", t.TempDir())
 	cfg.Home = filepath.Join(os.DevNull, "home")
-	found := findings(t, cfg)
+	found := findings(t, cfg, errors.New("Add the range to network.allow_private."))
+	want(t, found["network"], false, "network.allow_private")
 	want(t, found["settings"], false, "smollm3-3b")
 	want(t, found["sandbox"], false, "halley setup sandbox")
 	want(t, found["store"], false, "HALLEY_HOME")
