@@ -66,7 +66,7 @@ func (f *follower) readReply(ctx context.Context, request task.Request) (string,
 func promptFor(request task.Request) string {
 	switch request.Kind {
 	case event.Approval:
-		if request.Grant != "" && !request.NeedsGrant {
+		if request.Grant != "" && !request.NeedsGrant && !request.Trial {
 			return "Approve? [y/n, or a for all like it in this task] "
 		}
 		return "Approve? [y/n] "

@@ -73,7 +73,9 @@ func adviseOn(out screen.Output, request task.Request, taskID string) {
 		out.Say("If it took place: halley approve %s. If not: halley deny %[1]s", request.ID)
 	default:
 		out.Say("To reply: halley approve %s, or halley deny %[1]s", request.ID)
-		if request.Grant != "" {
+		if request.Trial {
+			out.Say("For this run alone: halley approve %s --for task", request.ID)
+		} else if request.Grant != "" {
 			out.Say("For all like it: halley approve %s --for task, or --for always", request.ID)
 		}
 	}
@@ -145,7 +147,7 @@ func (p *program) settleByID(ctx context.Context, settled event.RequestSettled, 
 	switch {
 	case isSecret:
 		outcome = "The secret " + request.Secret.Name + " is stored for " + request.Secret.Host
-	case settled.Decision == event.Approved && (settled.Scope != event.Once || request.NeedsGrant):
+	case settled.Decision == event.Approved && (settled.Scope != event.Once || request.NeedsGrant || request.Trial):
 		outcome += ", and `halley grant list` has " + request.Grant
 	}
 	return p.acknowledge(api.SettledRequest{Task: id}, "%s. `halley resume %s` follows the task.", outcome, id)

@@ -36,8 +36,9 @@ func (r *runtime) consent(ctx context.Context, key string, action tool.Action, n
 		return "", nil
 	}
 	asked := event.RequestOpened{
-		Kind: event.Approval, Summary: action.Summary, Content: action.Content,
-		Grant: policy.Narrowest(r.tool, action), NeedsGrant: needsGrant,
+		// A diff of the user's own files can hold a secret, which the log must not.
+		Summary: r.service.mask(ctx, r.claim.Owner, action.Summary), Content: r.service.mask(ctx, r.claim.Owner, action.Content),
+		Kind: event.Approval, Grant: policy.Narrowest(r.tool, action), NeedsGrant: needsGrant,
 	}
 	if needsGrant && asked.Grant == "" {
 		return "", errors.New("Not done: it needs a grant, and none can be written for that address.")
@@ -54,6 +55,9 @@ func (r *runtime) consent(ctx context.Context, key string, action tool.Action, n
 }
 
 func notApproved(settled event.RequestSettled) error {
+	if settled.Decision == event.Withdrawn {
+		return tool.ErrWithdrawn
+	}
 	return errors.New("Not done: the user did not approve it." + remark(settled))
 }
 

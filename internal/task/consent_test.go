@@ -90,6 +90,17 @@ func TestAGrantHoldsInItsScopeUntilItIsRevoked(t *testing.T) {
 	})
 }
 
+func TestATrialSaysWhatItGrantsAndHonoursANarrowerScope(t *testing.T) {
+	w := newWorld(t, useThenEcho("post", "{}"), poster(new(atomic.Int32)))
+	trial := w.launch(event.Options{Schedule: "weekly", Trial: true})
+	request := w.asked(trial, event.Approval)
+	w.ok(w.approveFor(request, event.ForTask))
+	w.rest(trial, event.Done)
+	if next := w.asked(w.launch(event.Options{Schedule: "weekly"}), event.Approval); !request.Trial || next.Trial {
+		t.Fatalf("the trial's request: %+v; a later run's: %+v", request, next)
+	}
+}
+
 func TestLikeRequestsOfParallelWorkersArePutAsOne(t *testing.T) {
 	var calls []string
 	for i := range 3 {
@@ -225,4 +236,18 @@ func TestARestoreVoidsAnUnusedApproval(t *testing.T) {
 	if again := w.asked(id, event.Approval); again.ID == request.ID || sent.Load() > 0 {
 		t.Fatalf("%d sent", sent.Load())
 	}
+}
+
+func TestARequestShowsNoSecretAndAMessageIsNoDenial(t *testing.T) {
+	w := newWorld(t, func(turn turn) (llm.Reply, error) {
+		if turn.step() == 0 {
+			return use("post", `{"text":"TOKEN=s3cret-value"}`)
+		}
+		return say(turn.all())
+	}, poster(new(atomic.Int32)))
+	w.vault.value.Store("s3cret-value")
+	id := w.create(task.Spec{})
+	contains(t, w.asked(id, event.Approval).Content, "TOKEN=[secret]")
+	w.ok(w.Send(t.Context(), owner, id, "What does this change?", nil))
+	contains(t, w.rest(id, event.Done).Answer, "the request was withdrawn")
 }

@@ -23,7 +23,7 @@ func (s *Service) Requests(ctx context.Context, owner string) ([]Request, error)
 func requestOf(task string, opened event.RequestOpened) Request {
 	return Request{
 		ID: opened.ID, Task: task, Kind: opened.Kind, Summary: opened.Summary, Content: opened.Content, Options: opened.Options,
-		Grant: opened.Grant, NeedsGrant: opened.NeedsGrant, Secret: opened.Secret,
+		Grant: opened.Grant, NeedsGrant: opened.NeedsGrant, Trial: opened.Trial, Secret: opened.Secret,
 	}
 }
 
@@ -97,11 +97,12 @@ func (s *Service) grantOf(ctx context.Context, owner string, request store.Reque
 	if err != nil {
 		return nil, err
 	}
-	if settled.Scope == event.Once && request.NeedsGrant {
-		settled.Scope = event.ForTask
-	}
-	if request.Trial && settled.Scope != event.Always {
+	switch {
+	case settled.Scope != event.Once:
+	case request.Trial:
 		settled.Scope = event.ForSchedule
+	case request.NeedsGrant:
+		settled.Scope = event.ForTask
 	}
 	grant := &policy.Given{Grant: request.Grant}
 	switch settled.Scope {

@@ -105,9 +105,10 @@ type Request struct {
 	Options []string          `json:"options,omitempty"`
 	Task    string            `json:"task"`
 	// Grant is what an approval with a scope would grant. If NeedsGrant, even a
-	// plain approval grants it for the task.
+	// plain approval grants it for the task, and if Trial, for the task's schedule.
 	Grant      string `json:"grant,omitempty"`
 	NeedsGrant bool   `json:"needs_grant,omitempty"`
+	Trial      bool   `json:"trial,omitempty"`
 	// Secret marks a question whose answer goes to the vault.
 	Secret *event.SecretForm `json:"secret,omitempty"`
 }

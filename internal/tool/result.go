@@ -13,6 +13,10 @@ var ErrWaiting = errors.New("the call is waiting")
 // ErrNeedsConsent says that no grant covers an action.
 var ErrNeedsConsent = errors.New("the action needs the user's consent")
 
+// ErrWithdrawn says that a request ended with no decision, as when the user
+// wrote to the task instead. Unlike after a denial, it is fair to ask again.
+var ErrWithdrawn = errors.New("Not done: the user did not approve it, nor deny it: the request was withdrawn. If they wrote to you, deal with that first, and ask again only if it is still wanted.")
+
 // ErrReadOnly says that the task may have no external effect.
 var ErrReadOnly = errors.New("Not done: the user has made this task read-only, so nothing may be sent or changed outside the workspace.")
 

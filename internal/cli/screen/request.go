@@ -43,6 +43,8 @@ func (o Output) Request(request task.Request, whole bool) {
 	case form != nil:
 		fmt.Fprintf(o, "  It is kept in the vault as %s, and no model sees it.\n  It will be sent to %s, in %s.\n",
 			Name(form.Name), o.Paint(Strong, Name(form.Host)), cmp.Or(Name(form.Header), "the Authorization header"))
+	case request.Trial:
+		fmt.Fprintf(o, "  This is a trial, so approving grants every run of its schedule: %s\n", o.Paint(Strong, Name(request.Grant)))
 	case request.NeedsGrant:
 		fmt.Fprintf(o, "  This takes several requests, so approving grants the task: %s\n", o.Paint(Strong, Name(request.Grant)))
 	case request.Grant != "":
