@@ -89,7 +89,8 @@ type TaskEnded struct {
 	Answer string `json:"answer,omitempty"`
 	// Files are the deliverables, relative to outputs/.
 	Files []string `json:"files,omitempty"`
-	// Reason says why the status is not done, and what the user can do.
+	// Reason says why the status is not done, or which work has not reached the
+	// user, and what the user can do.
 	Reason string `json:"reason,omitempty"`
 	// Checkpoint names the state of the workspace at an answer, unless it was empty.
 	Checkpoint string `json:"checkpoint,omitempty"`

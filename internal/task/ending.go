@@ -33,6 +33,9 @@ func (a *activation) stopTurn(ended event.TaskEnded) {
 		a.service.sandboxes.Kill(a.claim.ID)
 	}
 	a.halt()
+	if isAnswer(ended.Status) {
+		ended.Reason = a.service.withLeftBehind(a.claim.Task, ended.Reason)
+	}
 	if a.openWorkspace() == nil {
 		ended.Files = host{activation: a}.Files("outputs")
 	}

@@ -37,6 +37,9 @@ func (h host) Execute(ctx context.Context, call history.Call, bound tool.Bound, 
 
 func (r *runtime) run(ctx context.Context, call history.Call, bound tool.Bound, resultBytes int) (tool.Result, error) {
 	handle := &tool.Call{ID: call.ID, Task: r.claim.ID, Owner: r.claim.Owner, Agent: r.member.id, Options: r.options, ResultBytes: resultBytes, Runtime: r}
+	handle.Mask = func(ctx context.Context, text string) (string, error) {
+		return r.service.secrets.Mask(ctx, r.claim.Owner, text)
+	}
 	run := func(ctx context.Context) (tool.Result, error) { return bound.Run(ctx, handle) }
 	switch verdict := policy.Admit(r.options.Mode, bound.Effect); {
 	case verdict == policy.Refuse:

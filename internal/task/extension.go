@@ -3,6 +3,7 @@ package task
 import (
 	"context"
 	"maps"
+	"strings"
 
 	"halley/internal/engine"
 	"halley/internal/event"
@@ -55,6 +56,21 @@ func (s *Service) prepare(ctx context.Context, owner, id string, options event.O
 		}
 	}
 	return briefings, nil
+}
+
+// withLeftBehind adds to an answer's reason, which every way of reporting it shows.
+func (s *Service) withLeftBehind(task store.Task, reason string) string {
+	// Like the checkpoint, this belongs to an ending that nothing interrupts.
+	ctx := context.Background()
+	for _, t := range s.tools {
+		if t.LeftBehind == nil {
+			continue
+		}
+		if text := t.LeftBehind(ctx, task.ID); text != "" {
+			reason = strings.TrimSpace(reason + " " + s.mask(ctx, task.Owner, text))
+		}
+	}
+	return reason
 }
 
 var observed = map[string]bool{

@@ -58,7 +58,8 @@ type Summary struct {
 type Result struct {
 	Summary
 	Answer string `json:"answer"`
-	// Reason says why the task waits or is not done, and what the user can do.
+	// Reason says why the task waits or is not done, or which of its work has not
+	// reached the user, and what the user can do.
 	Reason    string     `json:"reason,omitempty"`
 	Files     []string   `json:"files"`
 	Sources   []Source   `json:"sources"`

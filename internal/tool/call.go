@@ -19,6 +19,8 @@ type Call struct {
 	Options event.Options
 	// ResultBytes is how much text reaches the model uncut.
 	ResultBytes int
+	// Mask returns a text as a model would see it, with marks for the owner's secrets.
+	Mask func(ctx context.Context, text string) (string, error)
 	Runtime
 }
 

@@ -48,6 +48,10 @@ type Spec[A any] struct {
 	// returns "", the answer is sent back with that text, which the user reads
 	// too if the task then ends as partly done.
 	Unfinished func(ctx context.Context, task string) string
+	// LeftBehind, if set, is asked once an answer stands, even in a task that is
+	// not offered the tool. It may add to outputs/, and returns what the user
+	// should know of work that has not reached them, or "".
+	LeftBehind func(ctx context.Context, task string) string
 	Effect     func(A) Effect
 	// Run returns ErrWaiting to be called again when the task next wakes. Any
 	// other error goes to the model as the call's result.
@@ -62,6 +66,7 @@ type Tool struct {
 	Polls       bool
 	Offered     func(event.Options) bool
 	Unfinished  func(ctx context.Context, task string) string
+	LeftBehind  func(ctx context.Context, task string) string
 	// Schema returns the JSON Schema of the arguments.
 	Schema func() json.RawMessage
 	// Bind checks a model's arguments. Its error is worded for the model.
@@ -84,6 +89,7 @@ func New[A any](spec Spec[A]) Tool {
 		Polls:       spec.Polls,
 		Offered:     spec.Offered,
 		Unfinished:  spec.Unfinished,
+		LeftBehind:  spec.LeftBehind,
 		Schema:      func() json.RawMessage { return schema().text },
 		Bind: func(arguments string) (Bound, error) {
 			var args A
