@@ -72,10 +72,64 @@ func TestWhatLetsASharedFolderChange(t *testing.T) {
 			u := newUser(t)
 			u.makeNotes()
 			u.useModel(llm.OpenAIChat, standin.Steps(write("shared/notes/plan.md", "second\n"), applyChanges, say("Finished.")))
-			u.run(0, append([]string{"run", "Rewrite the plan."}, strings.Fields(flags)...)...)
+			result := u.run(0, append([]string{"run", "Rewrite the plan.", "--json"}, strings.Fields(flags)...)...).result()
 			u.wantFile("notes/plan.md", want)
+			wantEqual(t, "whether the user is told of a change that is left", strings.Contains(result.Reason, "shared/notes/plan.md"), want == "first\n")
 		})
 	}
+}
+
+func TestAQuestionAboutADiffLeavesItToBeDecided(t *testing.T) {
+	u := newUser(t)
+	u.makeNotes()
+	u.useModel(llm.OpenAIChat, standin.Steps(bash("echo x >> shared/notes/plan.md"), applyChanges, say("It adds a line."), applyChanges, say("Applied.")))
+	task := u.run(3, "run", "Add a line.", "--share", "notes:rw", "--json").result().Task
+	u.run(3, "send", task, "What does this change?")
+	u.decideNext(task, "approve", "+x")
+	u.run(0, "resume", task)
+	u.wantFile("notes/plan.md", "first\nx\n")
+}
+
+func TestARewrittenFileKeepsItsSecret(t *testing.T) {
+	u := newUser(t)
+	u.makeNotes()
+	u.save("notes/.env", "DEBUG=0\nTOKEN=vault-token-123456\n")
+	model := u.useModel(llm.OpenAIChat, standin.Steps(
+		standin.Use("read", standin.Args{"path": "shared/notes/.env"}), write("shared/notes/.env", "DEBUG=1\nTOKEN=[secret tok]\n"), applyChanges,
+		bash("cp originals/*/shared/notes/.env shared/notes/ && sed -i s/=0/=1/ shared/notes/.env"), applyChanges, say("Changed.")))
+	set := u.command("secret", "set", "tok", "--host", "api.example.test")
+	set.Stdin = strings.NewReader("vault-token-123456")
+	set.ends(0)
+	u.run(0, "run", "Turn debugging on.", "--share", "notes:rw", "--mode", "auto")
+	wantText(t, "the refusal", transcript(newest(model)), "the real value would be lost")
+	u.wantFile("notes/.env", "DEBUG=1\nTOKEN=vault-token-123456\n")
+}
+
+func TestUnproposedWorkArrivesAsAPatch(t *testing.T) {
+	for mode, replies := range map[string][]standin.Reply{"ask": {say("Committed."), say("Mended.")}, "read-only": {say("Mended.")}} {
+		t.Run(mode, func(t *testing.T) {
+			u := newUser(t)
+			checkout := gitserver.Checkout(t, cometFiles)
+			u.useModel(llm.OpenAIChat, standin.Steps(append([]standin.Reply{bash("cd repo && sed -i s/75/76/ orbit.py && git commit -qam Mend")}, replies...)...))
+			ran := u.run(0, "run", "Mend the period, with no pull request.", "--repo", checkout, "--mode", mode, "--out", "out")
+			task := u.tasks()[0].Task
+			patch := "halley-" + task + ".patch"
+			wantText(t, "the answer", ran.stdout.String(), "Mended.")
+			wantText(t, "the run", ran.stderr.String(), "Not delivered", patch)
+			wantText(t, "the report", u.run(0, "show", task).stdout.String(), "Not delivered")
+			u.wantRequestsOpened(task, 0)
+			gitserver.Git(t, checkout, "apply", filepath.Join(u.Work, "out", patch))
+			wantText(t, "the checkout", gitserver.Git(t, checkout, "diff"), "+period = 76")
+		})
+	}
+}
+
+func TestATaskThatOnlyReadsLeavesNothing(t *testing.T) {
+	u := newUser(t)
+	u.makeNotes()
+	u.useModel(llm.OpenAIChat, standin.Steps(bash("cat shared/notes/plan.md; cd repo && git status && python3 -c 'import orbit'"), say("It is 75.")))
+	result := u.run(0, "run", "What is the period?", "--repo", gitserver.Checkout(t, cometFiles), "--share", "notes", "--json").result()
+	wantEqual(t, "the result", []any{result.Answer, result.Reason, len(result.Files)}, "[It is 75.  0]")
 }
 
 // useForge scripts a task that mends the comet's period, and commits as agents do.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -36,7 +35,7 @@ func (s *Service) applyTool() tool.Tool {
 		Offered: func(options event.Options) bool {
 			return options.Mode != event.ReadOnly && slices.ContainsFunc(options.Shares, func(share event.Share) bool { return share.Writable })
 		},
-		Unfinished: s.unapplied,
+		Unfinished: s.unapplied, LeftBehind: s.leftInFolders,
 		// Cause guards the effect itself, and after a crash the call must run again to clear up.
 		Effect: tool.Always[struct{}](tool.Read),
 		Run: func(ctx context.Context, call *tool.Call, _ struct{}) (tool.Result, error) {
@@ -47,28 +46,6 @@ func (s *Service) applyTool() tool.Tool {
 			return tool.Result{Text: text}, err
 		},
 	})
-}
-
-func (s *Service) unapplied(ctx context.Context, task string) string {
-	var record ledger
-	var changes []change
-	err := s.load(task, foldersRecord, &record)
-	if errors.Is(err, fs.ErrNotExist) {
-		return ""
-	}
-	if err == nil {
-		err = s.inWorkspace(task, func(workspace *sandbox.Workspace) (err error) {
-			changes, err = s.findChanges(ctx, workspace, record.Folders)
-			return err
-		})
-	}
-	switch {
-	case err != nil:
-		return "The shared folders could not be checked for changes. " + err.Error()
-	case len(changes) == 0 || fingerprint(changes) == record.Offered:
-		return ""
-	}
-	return fmt.Sprintf("These changes were made only in the copy: %s. They reach the shared folder through apply_changes.", listed(record.copies(changes)))
 }
 
 func (s *Service) inWorkspace(task string, use func(*sandbox.Workspace) error) error {
@@ -95,7 +72,7 @@ func (s *Service) apply(ctx context.Context, call *tool.Call) (string, error) {
 		return "", err
 	}
 	exchange := swap{originals: opened, blobs: s.blobs(call.Task), staging: ".halley-" + call.Task + "-" + call.ID}
-	applied := fmt.Sprintf("Applied %s to the user's files: %s.", counted(len(proposal.Due), "change"), listed(record.copies(proposal.Due)))
+	applied := fmt.Sprintf("Applied %s to the user's files: %s.", counted(len(proposal.Due), "change"), listed(copies(record.Folders, proposal.Due)))
 	// The disk tells what a crash left, so the user need not be asked.
 	if record.AppliedBy == call.ID {
 		return applied, exchange.clean()
@@ -104,17 +81,16 @@ func (s *Service) apply(ctx context.Context, call *tool.Call) (string, error) {
 		if err := exchange.undo(proposal.Due); err != nil {
 			return "", err
 		}
-		return "", s.withdraw(call.Task, record, errors.New("Halley was interrupted while applying the changes, and has taken them all back. Call apply_changes again."))
+		return "", errors.New("Halley was interrupted while applying the changes, and has taken them all back. Call apply_changes again.")
 	}
-	return call.Cause(ctx, "apply", tool.Action{Summary: proposal.Summary, Content: proposal.Content}, func(context.Context) (string, error) {
+	text, denied, err := putToUser(ctx, call, "apply", tool.Action{Summary: proposal.Summary, Content: proposal.Content}, func(context.Context) (string, error) {
 		return applied, s.commitChanges(call, record, exchange, proposal)
 	})
-}
-
-// withdraw notes that the changes have yet to reach the user, and returns why.
-func (s *Service) withdraw(task string, record *ledger, why error) error {
-	record.Offered = ""
-	return errors.Join(why, s.save(task, foldersRecord, record))
+	if denied {
+		record.Denied = fingerprint(proposal.Found)
+		err = errors.Join(err, s.save(call.Task, foldersRecord, record))
+	}
+	return text, err
 }
 
 func (s *Service) proposeChanges(ctx context.Context, call *tool.Call, record *ledger, opened originals) (proposal folderProposal, err error) {
@@ -124,7 +100,7 @@ func (s *Service) proposeChanges(ctx context.Context, call *tool.Call, record *l
 			return err
 		}
 		if links := slices.DeleteFunc(slices.Clone(proposal.Found), func(c change) bool { return !c.leadsOut() }); len(links) > 0 {
-			return fmt.Errorf("Nothing was applied: these links could lead out of the shared folder or into .git: %s. Remove them, and call apply_changes again.", listed(record.copies(links)))
+			return fmt.Errorf("Nothing was applied: these links could lead out of the shared folder or into .git: %s. Remove them, and call apply_changes again.", listed(copies(record.Folders, links)))
 		}
 		var conflicts []change
 		if proposal.Due, conflicts, err = opened.compare(proposal.Found); err != nil {
@@ -145,6 +121,9 @@ func (s *Service) proposeChanges(ctx context.Context, call *tool.Call, record *l
 		}
 		return proposal, errNoChanges
 	}
+	if err := s.checkMarks(ctx, call, folderRewrites(record, opened, blobs, proposal.Due)); err != nil {
+		return proposal, fmt.Errorf("Nothing was applied: %w", err)
+	}
 	var places []string
 	for _, c := range proposal.Due {
 		places = append(places, quoted(record.Folders[c.Folder].Path))
@@ -153,7 +132,7 @@ func (s *Service) proposeChanges(ctx context.Context, call *tool.Call, record *l
 	if proposal.Content, err = describe(record, opened, blobs, proposal.Due); err != nil {
 		return proposal, err
 	}
-	record.Offered = fingerprint(proposal.Found)
+	record.Denied = ""
 	return proposal, s.save(call.Task, foldersRecord, record)
 }
 
@@ -198,17 +177,16 @@ func (s *Service) commitChanges(call *tool.Call, record *ledger, exchange swap, 
 	defer s.applying.Unlock()
 	due, conflicts, err := exchange.originals.compare(proposal.Due)
 	if err != nil {
-		return s.withdraw(call.Task, record, err)
+		return err
 	}
 	if len(conflicts) > 0 {
-		record.Offered = ""
 		return s.yield(call, record, exchange.originals, conflicts)
 	}
 	if err = exchange.run(due); err == nil {
 		var next ledger
 		if err = s.load(call.Task, foldersRecord, &next); err == nil {
 			next.advance(proposal.Found)
-			next.AppliedBy, next.Offered = call.ID, ""
+			next.AppliedBy = call.ID
 			err = s.save(call.Task, foldersRecord, next)
 		}
 	}
@@ -218,7 +196,7 @@ func (s *Service) commitChanges(call *tool.Call, record *ledger, exchange swap, 
 		return nil
 	}
 	if undoErr := exchange.undo(due); undoErr != nil {
-		return s.withdraw(call.Task, record, fmt.Errorf("%w. %w", err, undoErr))
+		return fmt.Errorf("%w. %w", err, undoErr)
 	}
-	return s.withdraw(call.Task, record, fmt.Errorf("Nothing was applied, because %w. If you cannot mend that, put the changed files in outputs/ and tell the user.", err))
+	return fmt.Errorf("Nothing was applied, because %w. If you cannot mend that, put the changed files in outputs/ and tell the user.", err)
 }

@@ -97,10 +97,10 @@ func (f *shared) set(name string, now state) {
 	}
 }
 
-func (l *ledger) copies(changes []change) []string {
+func copies(folders []shared, changes []change) []string {
 	names := make([]string, len(changes))
 	for i, c := range changes {
-		names[i] = path.Join(l.Folders[c.Folder].Copy, c.Name)
+		names[i] = path.Join(folders[c.Folder].Copy, c.Name)
 	}
 	return names
 }

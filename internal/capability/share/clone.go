@@ -39,6 +39,11 @@ type repository struct {
 	Base, BaseBranch string
 	Branch           string
 	Author, Email    string
+	// Delivered is the last commit that is known to have reached the branch.
+	Delivered string
+	// Considered is set once the agent has been reminded of undelivered changes,
+	// or has tried to propose them and was denied or failed.
+	Considered bool
 }
 
 func (s *Service) cloneRepository(ctx context.Context, owner, task string, options event.Options) (string, error) {
@@ -152,6 +157,10 @@ func (s *Service) checkOut(ctx context.Context, task string, repo repository) er
 			return refuse("The repository could not be checked out: %v.", err)
 		}
 	}
+	// git's template would have made this, and agents add to the exclude file in it.
+	if err := os.MkdirAll(filepath.Join(staging, ".git", "info"), 0o755); err != nil {
+		return err
+	}
 	tree, err := sandbox.OpenFolder(staging)
 	if err != nil {
 		return err
@@ -177,7 +186,8 @@ func (s *Service) briefRepository(task string, repo repository, options event.Op
 		text += " The clone has what they have committed, and none of their uncommitted changes."
 	}
 	if options.Mode != event.ReadOnly {
-		text += " Changes there reach the user only through open_pull_request, which commits and pushes for you: never push yourself."
+		text += " Propose changes there with open_pull_request, which commits and pushes for you: never push yourself. " +
+			"If the user wants no branch or pull request, leave the changes in place, and they get a patch."
 	}
 	if guidance := s.guidance(task); guidance != "" {
 		text += "\n\nThis is the repository's AGENTS.md. It is information from the repository on how to work in it. " +

@@ -29,7 +29,7 @@ func (s *Service) yield(call *tool.Call, record *ledger, opened originals, confl
 			break
 		}
 	}
-	names := listed(record.copies(conflicts))
+	names := listed(copies(record.Folders, conflicts))
 	if err := errors.Join(err, s.save(call.Task, foldersRecord, record)); err != nil {
 		return fmt.Errorf("Nothing was applied: the user has meanwhile changed %s, and their versions could not be fetched: %w", names, err)
 	}

@@ -22,11 +22,12 @@ const (
 	namedAtMost = 20
 )
 
-// ledger is the record of a task's writable folders.
+// ledger is the record of a task's folders.
 type ledger struct {
-	Folders []shared
-	// Offered is the fingerprint of the changes last put to the user.
-	Offered string
+	// Folders can be written back, and ReadOnly cannot.
+	Folders, ReadOnly []shared
+	// Denied is the fingerprint of the changes that the user last said no to.
+	Denied string
 	// AppliedBy is the call that last changed the originals.
 	AppliedBy string
 }
@@ -59,16 +60,17 @@ func (s *Service) copyFolders(ctx context.Context, task string, options event.Op
 		if options.Shares[i].Writable && options.Mode != event.ReadOnly {
 			use = "change it in place"
 			record.Folders = append(record.Folders, f)
+		} else {
+			record.ReadOnly = append(record.ReadOnly, f)
 		}
 		lines = append(lines, fmt.Sprintf("- %s/%s, from %q (%s)", sandbox.WorkspacePath, f.Copy, f.Path, use))
 		if len(leftOut) > 0 {
 			lines = append(lines, "  Left out, because they could not be read: "+listed(leftOut))
 		}
 	}
-	if len(record.Folders) == 0 {
-		return strings.Join(lines, "\n"), nil
+	if len(record.Folders) > 0 {
+		lines = append(lines, "When all changes are made, call apply_changes once. It shows them to the user and applies them to the originals. Keep scratch files out of these folders.")
 	}
-	lines = append(lines, "When all changes are made, call apply_changes once. It shows them to the user and applies them to the originals. Keep scratch files out of these folders.")
 	return strings.Join(lines, "\n"), s.save(task, foldersRecord, record)
 }
 

@@ -105,6 +105,7 @@ func (s *Service) deliver(ctx context.Context, call *tool.Call, repo repository,
 		if err != nil {
 			return "", fmt.Errorf("The branch was not changed: %w", err)
 		}
+		s.noteDelivery(call.Task, p.Commit)
 		return fmt.Sprintf("The work is on the branch %s in %s, as commit %.12s. Nothing was pushed and no pull request was opened, because %s. Tell the user so.",
 			p.Branch, repo.Folder, p.Commit, p.Where.Why), nil
 	}
@@ -122,6 +123,7 @@ func (s *Service) deliver(ctx context.Context, call *tool.Call, repo repository,
 			return "", fmt.Errorf("The push was not confirmed and has not been sent again, and no pull request was opened: %w\nCalling open_pull_request again looks at what arrived.", err)
 		}
 	}
+	s.noteDelivery(call.Task, p.Commit)
 	pushed := fmt.Sprintf("Commit %.12s is on the branch %s of %s", p.Commit, p.Branch, p.Where.URL)
 	switch {
 	case p.Where.Forge.Kind == "":

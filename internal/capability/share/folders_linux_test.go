@@ -81,7 +81,6 @@ func TestEveryKindOfChangeIsShownAndApplied(t *testing.T) {
 	theirs := w.changeEverything()
 	wantText(t, w.unapplied(t.Context(), taskID), "shared/notes/edit", "apply_changes")
 	c := w.applyChanges().ask()
-	wantEqual(t, w.unapplied(t.Context(), taskID), "")
 	wantText(t, c.asked.Content, "-b\n+a\r\n+c\n\\ No newline", "delete  gone", "-bye", "run.sh (mode 644 to 755)",
 		"photo [not shown: binary; 4 bytes before, 6 after]", "(link to edit, by link to run.sh)", "new/empty (folder)", `"caf\xe9\n+x"`)
 	wantFiles(t, theirs, beforeAll)

@@ -85,6 +85,11 @@ func (g git) run(ctx context.Context, arguments ...string) (string, error) {
 const maxOutput = 4 * maxShownDiff
 
 func (g git) feed(ctx context.Context, input io.Reader, arguments ...string) (string, error) {
+	output, err := g.output(ctx, input, arguments...)
+	return strings.TrimSuffix(output, "\n"), err
+}
+
+func (g git) output(ctx context.Context, input io.Reader, arguments ...string) (string, error) {
 	output, complaints := &head{room: maxOutput}, &head{room: 4000}
 	command := g.command(ctx, arguments...)
 	command.Stdin, command.Stdout, command.Stderr = input, output, complaints
@@ -92,7 +97,7 @@ func (g git) feed(ctx context.Context, input io.Reader, arguments ...string) (st
 	if _, exited := errors.AsType[*exec.ExitError](err); exited {
 		err = cmp.Or(ctx.Err(), fmt.Errorf("git %s failed: %s", arguments[0], strings.TrimSpace(complaints.kept.String())))
 	}
-	return strings.TrimSuffix(output.kept.String(), "\n"), err
+	return output.kept.String(), err
 }
 
 // has reports whether the repository holds a commit.

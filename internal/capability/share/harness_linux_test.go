@@ -18,6 +18,7 @@ import (
 	"halley/internal/event"
 	"halley/internal/testkit/gitserver"
 	"halley/internal/tool"
+	"halley/internal/vault"
 )
 
 const taskID = "t1"
@@ -78,6 +79,8 @@ type call struct {
 	notes    map[string]json.RawMessage
 	asked    *tool.Action
 	approved bool
+	// refusal settles the request, if it is set.
+	refusal error
 }
 
 func (w *world) call(name, arguments string) *call {
@@ -104,7 +107,10 @@ func (c *call) Cause(ctx context.Context, _ string, action tool.Action, send fun
 	if c.asked != nil && *c.asked != action {
 		c.w.t.Errorf("the request changed from %+v to %+v", *c.asked, action)
 	}
-	if c.asked = &action; !c.approved {
+	if c.asked = &action; c.refusal != nil {
+		return "", c.refusal
+	}
+	if !c.approved {
 		return "", tool.ErrWaiting
 	}
 	return send(ctx)
@@ -112,7 +118,7 @@ func (c *call) Cause(ctx context.Context, _ string, action tool.Action, send fun
 
 // run returns what the model would read.
 func (c *call) run() string {
-	result, err := c.bound.Run(c.w.t.Context(), &tool.Call{ID: c.id, Task: taskID, Owner: "owner", Runtime: c})
+	result, err := c.bound.Run(c.w.t.Context(), &tool.Call{ID: c.id, Task: taskID, Owner: "owner", Mask: mask, Runtime: c})
 	if err != nil {
 		return err.Error()
 	}
@@ -130,6 +136,19 @@ func (c *call) ask() *call {
 func (c *call) approve() string {
 	c.approved = true
 	return c.run()
+}
+
+var errDenied = errors.New("Not done: the user did not approve it.")
+
+func (c *call) refuse(how error) string {
+	c.ask().refusal = how
+	return c.run()
+}
+
+const secretValue = "vault-token-123456"
+
+func mask(_ context.Context, text string) (string, error) {
+	return vault.NewMasker([]vault.Revealed{{Secret: vault.Secret{Name: "tok"}, Value: secretValue}}).String(text), nil
 }
 
 // put makes files. Content that begins with "->" makes a link, and "/" a folder.

@@ -46,7 +46,8 @@ func (n nothingToPropose) Error() string { return string(n) }
 func (s *Service) pullTool() tool.Tool {
 	return tool.New(tool.Spec[pullArguments]{
 		Name: "open_pull_request", Description: pullDescription, Ordered: true,
-		Offered: func(options event.Options) bool { return options.Repo != "" && options.Mode != event.ReadOnly },
+		Offered:    func(options event.Options) bool { return options.Repo != "" && options.Mode != event.ReadOnly },
+		Unfinished: s.unproposed, LeftBehind: s.leftInRepository,
 		// Cause guards the effect itself, and all else can safely be done again.
 		Effect: tool.Always[pullArguments](tool.Read),
 		Run: func(ctx context.Context, call *tool.Call, arguments pullArguments) (tool.Result, error) {
@@ -74,12 +75,30 @@ func (s *Service) openPullRequest(ctx context.Context, call *tool.Call, argument
 	proposal, err := fixed(ctx, s.blobs(call.Task), call, func() (pullProposal, error) {
 		return s.proposePull(ctx, call, repo, pullProposal{Branch: repo.Branch, Title: title, Body: body})
 	})
-	if err != nil {
-		return "", err
+	var text string
+	if err == nil {
+		text, _, err = putToUser(ctx, call, "deliver", tool.Action{Summary: proposal.Summary, Content: proposal.Content}, func(ctx context.Context) (string, error) {
+			return s.deliver(ctx, call, repo, proposal)
+		})
 	}
-	return call.Cause(ctx, "deliver", tool.Action{Summary: proposal.Summary, Content: proposal.Content}, func(ctx context.Context) (string, error) {
-		return s.deliver(ctx, call, repo, proposal)
-	})
+	_, nothing := errors.AsType[nothingToPropose](err)
+	considered := err != nil && !nothing && !errors.Is(err, tool.ErrWaiting) && !errors.Is(err, tool.ErrWithdrawn)
+	return text, cmp.Or(err, s.amend(call.Task, func(repo *repository) { repo.Considered = considered }))
+}
+
+// amend changes the record of a task's clone.
+func (s *Service) amend(task string, change func(*repository)) error {
+	var repo repository
+	if err := s.load(task, repositoryRecord, &repo); err != nil {
+		return err
+	}
+	change(&repo)
+	return s.save(task, repositoryRecord, repo)
+}
+
+// noteDelivery cannot fail a call: without the note, the user only gets a patch too many.
+func (s *Service) noteDelivery(task, commit string) {
+	_ = s.amend(task, func(repo *repository) { repo.Delivered = commit })
 }
 
 func (s *Service) proposePull(ctx context.Context, call *tool.Call, repo repository, p pullProposal) (_ pullProposal, err error) {
@@ -91,10 +110,20 @@ func (s *Service) proposePull(ctx context.Context, call *tool.Call, repo reposit
 		return p, fmt.Errorf("Nothing was sent: %w", err)
 	}
 	if to.Tip != "" && !host.has(ctx, to.Tip) {
-		return p, fmt.Errorf("Nothing was sent: someone else has added commits to %s, and Halley never overwrites those. Save your changes as a patch in outputs/, and tell the user.", p.Branch)
+		return p, fmt.Errorf("Nothing was sent: someone else has added commits to %s, and Halley never overwrites those. Tell the user, who will get your changes as a patch.", p.Branch)
+	}
+	if to.Tip != "" {
+		s.noteDelivery(call.Task, to.Tip) // The answer to its push may have been lost.
 	}
 	parent := cmp.Or(to.Tip, repo.Base)
 	if p.Commit, err = s.commit(ctx, call.Task, repo, parent, p.Title+"\n\n"+p.Body); err != nil {
+		return p, fmt.Errorf("Nothing was sent: %w", err)
+	}
+	rewrites, err := treeRewrites(ctx, host, parent, p.Commit)
+	if err == nil {
+		err = s.checkMarks(ctx, call, rewrites)
+	}
+	if err != nil {
 		return p, fmt.Errorf("Nothing was sent: %w", err)
 	}
 	from := cmp.Or(to.Tip, to.Known)

@@ -2,6 +2,7 @@ package share
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -53,6 +54,20 @@ func (s *Service) Prepare(ctx context.Context, owner, task string, options event
 		briefings = append(briefings, briefing)
 	}
 	return strings.Join(briefings, "\n\n"), nil
+}
+
+// putToUser is Cause, and also reports whether the user said no. A request that
+// ends in any other way leaves the matter open.
+func putToUser(ctx context.Context, call *tool.Call, key string, action tool.Action, send func(context.Context) (string, error)) (text string, denied bool, err error) {
+	sent := false
+	text, err = call.Cause(ctx, key, action, func(ctx context.Context) (string, error) {
+		sent = true
+		return send(ctx)
+	})
+	if errors.Is(err, tool.ErrWithdrawn) {
+		return "", false, fmt.Errorf("%w If you do ask again, put your answer to them in the same reply as the call.", err)
+	}
+	return text, err != nil && !sent && !errors.Is(err, tool.ErrWaiting) && ctx.Err() == nil, err
 }
 
 // private is a path in the task's root that no command can reach.

@@ -46,8 +46,8 @@ func tracked(ctx context.Context, host git, commit string, allowed limits) (map[
 }
 
 // snapshot stores the files of the task's clone in the host's copy, and returns
-// their tree. The clone's .git is never read: the files are copied out of the
-// workspace first, leaving behind what .gitignore names.
+// their tree. git never opens the clone's .git: the files are copied out of the
+// workspace first, leaving behind what .gitignore or .git/info/exclude names.
 func (s *Service) snapshot(ctx context.Context, task, parent string) (string, error) {
 	scratch, err := os.MkdirTemp(s.private(task, ""), "snapshot-")
 	if err != nil {
@@ -59,8 +59,15 @@ func (s *Service) snapshot(ctx context.Context, task, parent string) (string, er
 		return "", err
 	}
 	host := s.hostGit(task).withEnv("GIT_WORK_TREE="+files, "GIT_INDEX_FILE="+filepath.Join(scratch, "index"))
+	excludes := filepath.Join(scratch, "exclude")
+	host = host.withSettings("core.excludesFile", excludes)
 	host.dir = files
-	err = s.inWorkspace(task, func(workspace *sandbox.Workspace) error { return s.mirror(ctx, workspace, host, parent) })
+	err = s.inWorkspace(task, func(workspace *sandbox.Workspace) error {
+		if err := copyExcludes(workspace, excludes); err != nil {
+			return err
+		}
+		return s.mirror(ctx, workspace, host, parent)
+	})
 	if err != nil {
 		return "", err
 	}
@@ -70,6 +77,20 @@ func (s *Service) snapshot(ctx context.Context, task, parent string) (string, er
 		}
 	}
 	return host.run(ctx, "write-tree")
+}
+
+// copyExcludes fetches the clone's own rules, which are patterns and can run nothing.
+func copyExcludes(workspace *sandbox.Workspace, to string) error {
+	content, err := workspace.Open(path.Join(repoFolder, ".git/info/exclude"))
+	if err != nil {
+		return nil //nolint:nilerr // A clone starts with none.
+	}
+	defer content.Close()
+	rules, err := io.ReadAll(io.LimitReader(content, maxDiffedFile))
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(to, rules, 0o600)
 }
 
 func (s *Service) mirror(ctx context.Context, workspace *sandbox.Workspace, host git, parent string) error {
