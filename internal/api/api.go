@@ -21,7 +21,7 @@ type Tasks interface {
 	Get(ctx context.Context, owner, id string) (task.Result, error)
 	List(ctx context.Context, owner string, limit int) ([]task.Summary, error)
 	Follow(ctx context.Context, owner, id string, after int64, untilRest bool, emit func(task.Update) error) error
-	Send(ctx context.Context, owner, id, text string, files []task.Upload) error
+	Send(ctx context.Context, owner, id string, message task.Message) error
 	Pause(ctx context.Context, owner, id string) error
 	Resume(ctx context.Context, owner, id string, change event.TaskResumed) error
 	Cancel(ctx context.Context, owner, id string) error

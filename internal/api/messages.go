@@ -5,6 +5,9 @@ import (
 	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	"halley/internal/event"
+	"halley/internal/task"
 )
 
 func (a *API) addMessages() {
@@ -19,5 +22,6 @@ type messageInput struct {
 }
 
 func (a *API) sendMessage(ctx context.Context, user string, in *messageInput) (*nothing, error) {
-	return nil, naming("task", in.ID, a.Tasks.Send(ctx, user, in.ID, in.Body.Text, uploadsOf(ctx)))
+	message := task.Message{Text: in.Body.Text, Files: uploadsOf(ctx), Change: event.TaskResumed(in.Body.Resumption)}
+	return nil, naming("task", in.ID, a.Tasks.Send(ctx, user, in.ID, message))
 }

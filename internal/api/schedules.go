@@ -34,13 +34,13 @@ type Schedules interface {
 // NewSchedule is the body that adds a schedule: a task, and when to run it.
 type NewSchedule struct {
 	NewTask
-	Cron             string  `json:"cron,omitempty" doc:"Five fields, for a schedule that repeats."`
-	At               string  `json:"at,omitempty" doc:"The time of a schedule that runs once. Without an offset it is in the zone."`
-	Zone             string  `json:"zone,omitempty" doc:"An IANA time zone. The default is the server's."`
-	Watch            string  `json:"watch,omitempty" doc:"Runs only when the page at this URL has changed."`
-	WatchCommand     string  `json:"watch_command,omitempty" doc:"Runs only when the output of this command has changed."`
-	MonthlyBudgetUSD float64 `json:"monthly_budget_usd,omitempty" minimum:"0" doc:"The most that all runs may spend in a calendar month."`
-	Out              string  `json:"out,omitempty" doc:"A folder on the server's machine, in which each run's outputs get a new one."`
+	Cron             string   `json:"cron,omitempty" doc:"Five fields, for a schedule that repeats."`
+	At               string   `json:"at,omitempty" doc:"The time of a schedule that runs once. Without an offset it is in the zone."`
+	Zone             string   `json:"zone,omitempty" doc:"An IANA time zone. The default is the server's."`
+	Watch            string   `json:"watch,omitempty" doc:"Runs only when the page at this URL has changed."`
+	WatchCommand     string   `json:"watch_command,omitempty" doc:"Runs only when the output of this command has changed."`
+	MonthlyBudgetUSD *float64 `json:"monthly_budget_usd,omitempty" minimum:"0" doc:"The most that all runs may spend in a calendar month. Without it there is no limit."`
+	Out              string   `json:"out,omitempty" doc:"A folder on the server's machine, in which each run's outputs get a new one."`
 }
 
 // ScheduleList is a list of schedules, the newest first.

@@ -60,6 +60,7 @@ type TaskList struct {
 // NewMessage is what the user says to a task.
 type NewMessage struct {
 	Text string `json:"text,omitempty"`
+	Resumption
 }
 
 // Resumption holds the options that change when a task goes on.

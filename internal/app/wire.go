@@ -87,7 +87,7 @@ func (a *App) wireSchedules(context.Context) error {
 		Config: a.cfg, DB: a.Store, Tasks: a.Tasks, Outbox: a.outbox, Proxy: a.proxy, Sandboxes: a.sandboxes,
 		Documents: document.NewReader(filepath.Join(a.cfg.Cache, "pdf")), Key: a.vault.Key,
 	})
-	a.Tasks.Extend(task.Extension{Tools: schedules.Tools(), Observe: schedules.Observe, Timers: schedules.Timers()})
+	a.Tasks.Extend(task.Extension{Tools: schedules.Tools(), Observe: schedules.Observe, Timers: schedules.Timers(), MonthlyBudget: schedules.MonthlyBudget})
 	a.Routes.Schedules = schedules
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"halley/internal/config"
 	"halley/internal/event"
 )
 
@@ -107,8 +108,11 @@ func (f *taskFlags) addSetting(command *cobra.Command) {
 }
 
 func (f *taskFlags) setTimeout(text string) (err error) {
-	if f.timeout, err = time.ParseDuration(strings.TrimSpace(text)); err != nil || f.timeout <= 0 {
-		return errors.New("give a time above zero with its unit, such as 90s, 10m or 2h")
+	if f.timeout, err = time.ParseDuration(strings.TrimSpace(text)); err != nil {
+		f.timeout, err = config.ParseAge(text)
+	}
+	if err != nil || f.timeout <= 0 {
+		return errors.New("give a time above zero with its unit, such as 90s, 10m, 2h or 3d")
 	}
 	return nil
 }

@@ -211,8 +211,8 @@ func (b *bench) List(context.Context, int) ([]task.Summary, error) {
 	return []task.Summary{b.result.Summary}, nil
 }
 
-func (b *bench) Send(_ context.Context, _, text string, files []task.Upload) error {
-	return b.change("send %s with %d", text, len(files))
+func (b *bench) Send(_ context.Context, _ string, message task.Message) error {
+	return b.change("send %s with %d", message.Text, len(message.Files))
 }
 
 func (b *bench) Pause(ctx context.Context, _ string) error {

@@ -45,7 +45,7 @@ type server interface {
 	Get(ctx context.Context, id string) (task.Result, error)
 	List(ctx context.Context, limit int) ([]task.Summary, error)
 	Follow(ctx context.Context, id string, options client.FollowOptions, emit func(task.Update) error) error
-	Send(ctx context.Context, id, text string, files []task.Upload) error
+	Send(ctx context.Context, id string, message task.Message) error
 	Pause(ctx context.Context, id string) error
 	Resume(ctx context.Context, id string, change event.TaskResumed) error
 	Cancel(ctx context.Context, id string) error

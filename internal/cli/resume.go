@@ -19,7 +19,7 @@ For one that is done, it prints the answer again.`,
 		Args: arguments(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			return p.goOn(command.Context(), args[0], flags, func(ctx context.Context, id string, _ []task.Upload) error {
-				return p.server.Resume(ctx, id, event.TaskResumed{Model: flags.model, BudgetUSD: flags.budget})
+				return p.server.Resume(ctx, id, flags.change())
 			})
 		},
 	}
@@ -46,14 +46,19 @@ A TEXT of - is read from standard input.`,
 				return misuse("The message is empty. To go on without one, use `halley resume`.")
 			}
 			return p.goOn(command.Context(), args[0], flags, func(ctx context.Context, id string, files []task.Upload) error {
-				return p.server.Send(ctx, id, text, files)
+				return p.server.Send(ctx, id, task.Message{Text: text, Files: files, Change: flags.change()})
 			})
 		},
 	}
 	flags.addFile(command)
+	flags.addModelAndBudget(command)
 	flags.addOut(command)
 	flags.addDetach(command)
 	return command
+}
+
+func (f *taskFlags) change() event.TaskResumed {
+	return event.TaskResumed{Model: f.model, BudgetUSD: f.budget}
 }
 
 // goOn makes a change that sets a task to work again, and follows it from there.

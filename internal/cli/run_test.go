@@ -30,6 +30,13 @@ func expectFile(t *testing.T, name, want string) {
 	}
 }
 
+func TestATimeLimitMayBeInDays(t *testing.T) {
+	b := newBench(t, done("Done."))
+	if b.expect(b.halley("run", "Go", "--timeout", "2d"), 0); b.spec.Timeout != 48*time.Hour {
+		t.Errorf("got %s", b.spec.Timeout)
+	}
+}
+
 func TestRunPassesOnEveryFlag(t *testing.T) {
 	b := newBench(t, done("{}"))
 	writeFile(t, "a,b.csv", "x")

@@ -3,8 +3,10 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -29,11 +31,18 @@ func (f *scheduleFlags) addCron(command *cobra.Command) {
 	command.Flags().Func("zone", "read times in `ZONE`, such as Europe/Berlin; the default is this machine's", nonEmpty(&f.zone))
 }
 
+// addMonthlyBudget leaves target nil for "off".
 func addMonthlyBudget(command *cobra.Command, target **float64) {
-	command.Flags().Func("monthly-budget", "spend at most `USD` dollars on all runs in a calendar month; 0 sets no limit", func(text string) error {
+	command.Flags().Func("monthly-budget", "spend at most `USD` dollars on all runs in a calendar month; off sets no limit", func(text string) error {
+		if *target = nil; strings.EqualFold(strings.TrimSpace(text), "off") {
+			return nil
+		}
 		usd, err := parseDollars(text)
+		if err != nil {
+			return fmt.Errorf("%w, or off", err)
+		}
 		*target = &usd
-		return err
+		return nil
 	})
 }
 
@@ -98,9 +107,7 @@ func (p *program) addSchedule(ctx context.Context, argument string, flags schedu
 		return err
 	}
 	body := api.NewSchedule{NewTask: api.NewTaskOf(spec), Cron: flags.cron, At: flags.at, Zone: zone.String(), Watch: flags.watch, WatchCommand: flags.watchCommand}
-	if flags.monthly != nil {
-		body.MonthlyBudgetUSD = *flags.monthly
-	}
+	body.MonthlyBudgetUSD = flags.monthly
 	if flags.out != "" {
 		if body.Out, err = filepath.Abs(flags.out); err != nil {
 			return err

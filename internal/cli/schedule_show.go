@@ -104,8 +104,8 @@ func scheduleFacts(s schedule.Schedule) (rows [][]string) {
 		}
 	}
 	budget := screen.Dollars(s.Options.BudgetUSD) + " a run"
-	if s.MonthlyBudgetUSD > 0 {
-		budget += ", " + screen.Dollars(s.MonthlyBudgetUSD) + " a month"
+	if s.MonthlyBudgetUSD != nil {
+		budget += ", " + screen.Dollars(*s.MonthlyBudgetUSD) + " a month"
 	}
 	fact("Schedule", s.ID+", "+string(s.State))
 	fact("When", s.When())

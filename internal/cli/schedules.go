@@ -37,16 +37,23 @@ func (p *program) schedulePauseCommand() *cobra.Command {
 func (p *program) scheduleResumeCommand() *cobra.Command {
 	var flags taskFlags
 	var monthly *float64
-	command := &cobra.Command{
+	var command *cobra.Command
+	command = &cobra.Command{
 		Use:   "resume ID",
 		Short: "Go on from the next slot, perhaps with another model or budget",
 		Args:  arguments(1, 1),
 		RunE: p.withClient(func(ctx context.Context, server *client.Client, args []string) error {
-			resumed, err := server.ResumeSchedule(ctx, args[0], schedule.Amendment{Model: flags.model, BudgetUSD: flags.budget, MonthlyBudgetUSD: monthly})
+			resumed, err := server.ResumeSchedule(ctx, args[0], schedule.Amendment{
+				Model: flags.model, BudgetUSD: flags.budget, MonthlyBudgetUSD: monthly,
+				NoMonthlyBudget: monthly == nil && command.Flags().Changed("monthly-budget"),
+			})
 			if err != nil {
 				return err
 			}
 			p.sayWhen(resumed)
+			if last := resumed.LastRun; last != nil && !last.Status.Ended() && (flags.model != "" || flags.budget != nil) {
+				p.stderr.Say("The run that is open keeps its own model and budget. `halley resume %s` changes those.", last.Task)
+			}
 			if p.json {
 				return p.printJSON(resumed)
 			}

@@ -50,12 +50,12 @@ func (c *Client) List(ctx context.Context, limit int) ([]task.Summary, error) {
 }
 
 // Send gives a task a message from the user, which also wakes it.
-func (c *Client) Send(ctx context.Context, id, text string, files []task.Upload) error {
-	if err := checkText("message", text); err != nil {
+func (c *Client) Send(ctx context.Context, id string, message task.Message) error {
+	if err := checkText("message", message.Text); err != nil {
 		return err
 	}
-	body := api.NewMessage{Text: text}
-	return c.callTask(ctx, id, request{method: http.MethodPost, path: "/messages", body: body, files: files}, nil)
+	body := api.NewMessage{Text: message.Text, Resumption: api.Resumption(message.Change)}
+	return c.callTask(ctx, id, request{method: http.MethodPost, path: "/messages", body: body, files: message.Files}, nil)
 }
 
 // Pause stops a task's work until Resume or Send.

@@ -35,7 +35,7 @@ func TestFilesComeBackUnchanged(t *testing.T) {
 		files, want["inputs/"+name] = append(files, upload(name, content)), content
 	}
 	id := create(t, c, files[1:]...)
-	must(t, c.Send(t.Context(), id, "One more.", files[:1]))
+	must(t, c.Send(t.Context(), id, task.Message{Text: "One more.", Files: files[:1]}))
 	wantDone(t, c, id)
 
 	listed, err := c.Files(t.Context(), id, "inputs")

@@ -51,10 +51,8 @@ type Options struct {
 	// task works on.
 	Shares []Share `json:"shares,omitempty"`
 	Repo   string  `json:"repo,omitempty"`
-	// Schedule is the schedule that the task is a run of. ScheduleBudgetUSD, if
-	// above 0, is what all of its runs may spend in a calendar month.
-	Schedule          string  `json:"schedule,omitempty"`
-	ScheduleBudgetUSD float64 `json:"schedule_budget_usd,omitempty"`
+	// Schedule is the schedule that the task is a run of.
+	Schedule string `json:"schedule,omitempty"`
 	// Trial makes each approval a grant for the schedule as well.
 	Trial bool `json:"trial,omitempty"`
 }
@@ -131,6 +129,9 @@ type TaskCancelled struct {
 	// Reason is empty if the user cancelled the task.
 	Reason string `json:"reason,omitempty"`
 }
+
+// CancelledByUser is the reason of the ending that follows a TaskCancelled without one.
+const CancelledByUser = "You cancelled the task."
 
 // Notice tells the user something that no model needs to read.
 type Notice struct {

@@ -11,12 +11,12 @@ type Kind string
 
 // The kinds.
 const (
-	// Result is a task that is done, or partly done.
+	// Result is a task that is done, or partly done with something to show.
 	Result Kind = "result"
 	// Request is something that waits for the user.
 	Request Kind = "request"
-	// Failure is a task that failed or was cancelled, a run that did not take
-	// place, or a delivery that was given up.
+	// Failure is a task that has ended in any other way, a run that did not
+	// take place, or a delivery that was given up.
 	Failure Kind = "failure"
 	// Test is what `halley notify test` sends.
 	Test Kind = "test"

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"database/sql"
@@ -69,18 +70,29 @@ func (o *Outbox) Observe(ctx context.Context, tx store.Tx, task store.Task, opti
 	switch body := body.(type) {
 	case event.TaskEnded:
 		notification.Kind, notification.Title = Failure, endingTitles[body.Status]+": "+task.Goal
-		if body.Status == event.Done || body.Status == event.Partial {
+		if body.Status == event.Done || body.Status == event.Partial && (body.Answer != "" || len(body.Files) > 0) {
 			notification.Kind = Result
+		} else if options.Schedule != "" && body.Reason != event.CancelledByUser {
+			notification.Series = fmt.Sprint(body.Status, " ", options.Schedule)
 		}
 		return o.post(ctx, tx, notification, content{Ended: &body})
 	case event.RequestOpened:
 		notification.Kind, notification.Title = Request, requestTitles[body.Kind]+": "+task.Goal
-		if !body.Until.IsZero() { // It is opened anew each time that the task tries again.
-			notification.Series = "stuck " + task.ID
-		}
+		notification.Series = seriesOf(body, task.ID, options.Schedule)
 		return o.post(ctx, tx, notification, content{Request: &body})
 	}
 	return nil
+}
+
+// seriesOf groups the requests that one trouble opens again and again: each time
+// that a task tries by itself, or in each run of a schedule. That Halley has
+// stopped trying is news.
+func seriesOf(opened event.RequestOpened, task, schedule string) string {
+	recurs := schedule != "" || !opened.Until.IsZero() || opened.Kind == event.Stuck && opened.Key != ""
+	if opened.Call != "" || !recurs || opened.Kind != event.Stuck && opened.Kind != event.Budget {
+		return ""
+	}
+	return fmt.Sprintf("%s %s %t %s", opened.Kind, opened.Key, opened.Until.IsZero(), cmp.Or(schedule, task))
 }
 
 func (o *Outbox) post(ctx context.Context, tx store.Tx, n Notification, about content) error {

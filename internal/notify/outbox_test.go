@@ -111,6 +111,21 @@ var behaviours = map[string]func(*testing.T, *world, *receiver){
 		}
 		hook.want(t, 2)
 	},
+	"one trouble of a task does not silence another": func(t *testing.T, w *world, hook *receiver) {
+		job := w.task("Report", hook.URL)
+		job.log(event.RequestOpened{ID: "r1", Kind: event.Stuck, Key: "no-model", Until: w.now.Add(time.Hour)})
+		job.log(event.RequestOpened{ID: "r2", Kind: event.Budget, Key: "shared-budget", Until: w.now.Add(time.Hour)})
+		job.log(event.RequestOpened{ID: "r3", Kind: event.Stuck, Key: "no-model"})
+		w.pass(time.Minute)
+		hook.want(t, 3)
+	},
+	"a partial ending with nothing to show is a failure": func(t *testing.T, w *world, hook *receiver) {
+		for i, answer := range []string{"", "Half of it."} {
+			w.task("Report", hook.URL).log(event.TaskEnded{Status: event.Partial, Answer: answer, Reason: "Going on was denied."})
+			w.pass(time.Minute)
+			wantText(t, hook.want(t, i+1)[i].payload().Kind, []string{"failure", "result"}[i])
+		}
+	},
 	"nothing is sent of a transaction that fails, or of a task that is removed": func(t *testing.T, w *world, hook *receiver) {
 		undone := errors.New("undone")
 		err := w.db.Write(t.Context(), func(tx store.Tx) error {

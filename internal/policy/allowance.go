@@ -3,11 +3,14 @@ package policy
 import (
 	"context"
 	"maps"
+	"math"
 	"sync"
 	"time"
 
 	"halley/internal/store"
 )
+
+const unlimited store.Money = math.MaxInt64
 
 // Allowance is a budget that several tasks share until it is renewed.
 type Allowance struct {
@@ -39,20 +42,26 @@ func NewAllowances(db *store.Store, dayUSD float64) *Allowances {
 }
 
 // Of returns those that a task's next attempt must fit. Days and months are
-// those of the server's time zone.
-func (a *Allowances) Of(ctx context.Context, task store.Task, scheduleUSD float64) ([]Allowance, error) {
+// those of the server's time zone. monthlyUSD is the limit of the task's
+// schedule, and nil for none.
+func (a *Allowances) Of(ctx context.Context, task store.Task, monthlyUSD *float64) ([]Allowance, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	now := a.db.Now().Local()
 	maps.DeleteFunc(a.open, func(_ period, allowance Allowance) bool { return !now.Before(allowance.Renewed) })
 	var all []Allowance
-	if task.Schedule != "" && scheduleUSD > 0 {
+	if task.Schedule != "" {
 		first := time.Date(now.Year(), now.Month(), 1, 0, 0, 0, 0, time.Local)
 		month, err := a.get(ctx, period{task.Owner, task.Schedule, first.Unix()}, "the schedule for this month", first.AddDate(0, 1, 0))
 		if err != nil {
 			return nil, err
 		}
-		month.SetLimit(store.Dollars(scheduleUSD))
+		// A month without a limit is counted too, since it may be given one.
+		limit := unlimited
+		if monthlyUSD != nil {
+			limit = store.Dollars(*monthlyUSD)
+		}
+		month.SetLimit(limit)
 		all = append(all, month)
 	}
 	midnight := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, time.Local)

@@ -66,7 +66,7 @@ func (t *turn) ask(ctx context.Context, model llm.Model, last bool) error {
 			return ctx.Err()
 		}
 		if err != nil {
-			return &defeat{failure: llm.NoSuchModel, lasting: true, reason: sentence(t.masked(err.Error()))}
+			return &defeat{failure: llm.NoSuchModel, lasting: true, unreached: true, reason: sentence(t.masked(err.Error()))}
 		}
 		a := &attempt{provider: p, request: request, estimate: estimate}
 		a.request.MaxOutput = outputLimit(request, t.health.window(model), estimate)

@@ -120,7 +120,7 @@ func TestFaultsThatTheUserMustMendFailQuicklyAndSayHow(t *testing.T) {
 		"unknown model": {"a/one", key, refuse(404, "The model does not exist"), true, []string{"a/one is not available", "halley models"}},
 		"bad request":   {"a/one", key, refuse(400, "No such field"), true, []string{"refused the request: No such field (HTTP 400)."}},
 		"no credit":     {"a/one", key, refuse(402, "Insufficient Balance"), false, []string{"Add credit"}},
-		"refused":       {"a/one", key, unreachable, true, []string{"Cannot reach a/one at https://a.invalid/v1", "connection refused", "base_url"}},
+		"refused":       {"a/one", key, unreachable, true, []string{"Cannot reach a/one at https://a.invalid/v1: connection refused. ", "base_url"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -128,6 +128,8 @@ func TestFaultsThatTheUserMustMendFailQuicklyAndSayHow(t *testing.T) {
 				w := connect(r, map[string][]answer{"a": {c.answer}, "b": {c.answer}})
 				outcome, err := r.Complete(t.Context(), asking(t, r, "hi", c.model))
 				wantEqual(t, "lasting", wantError[*ExhaustedError](t, err, c.phrases...).Lasting, c.lasting)
+				wantEqual(t, "keyless", wantError[*ExhaustedError](t, err).Keyless, name == "unset key")
+				wantEqual(t, "unreached", wantError[*ExhaustedError](t, err).Unreached, name == "refused")
 				wantEqual(t, "key shown", strings.Contains(err.Error(), key), false)
 				wantBetween(t, "time spent", time.Since(w.began), 0, time.Second)
 				wantUSD(t, "cost", outcome.CostUSD, 0)
@@ -278,4 +280,14 @@ func TestARunningServerIsReachedWhereItWasFound(t *testing.T) {
 		wantReply(t, r, job, "hello")
 		wantEqual(t, "probes", local.probes, 1)
 	})
+}
+
+func TestOnlyTheCauseOfAFailedConnectionIsTold(t *testing.T) {
+	for message, want := range map[string]string{
+		"dial tcp: lookup a.invalid on 192.0.2.1:53: no such host":                         "no such host",
+		"proxyconnect tcp: dial tcp 192.0.2.1:3128: connect: connection refused":           "connection refused (at the proxy)",
+		"tls: failed to verify certificate: x509: certificate has expired: it is now 2027": "certificate has expired: it is now 2027",
+	} {
+		wantEqual(t, "the cause", rootCause(`Post "https://a.invalid/v1/messages": `+message), want)
+	}
 }

@@ -19,6 +19,8 @@ type defeat struct {
 	retryAfter time.Duration
 	// lasting is set if waiting cannot help.
 	lasting bool
+	// unreached and keyless are as in ExhaustedError.
+	unreached, keyless bool
 }
 
 func (d *defeat) Error() string { return d.reason }
@@ -28,6 +30,8 @@ func (d *defeat) ofProvider() bool { return d.failure == llm.BadKey || d.failure
 
 func (t *turn) defeatBy(a *attempt) *defeat {
 	d := &defeat{failure: a.failure.Failure, reason: happened(a) + " " + t.advice(a), retryAfter: a.failure.RetryAfter}
+	d.unreached = d.failure == llm.Unreachable
+	d.keyless = d.failure == llm.BadKey && a.provider.APIKeyEnv != "" && a.provider.key == ""
 	switch d.failure {
 	case llm.BadKey, llm.NoSuchModel, llm.Invalid:
 		d.lasting = true
@@ -53,6 +57,8 @@ func exhausted(defeats []*defeat) *ExhaustedError {
 	}
 	// A vendor's models often fail with the same words, which are said once.
 	err := &ExhaustedError{Reason: strings.Join(slices.Compact(reasons), " "), Lasting: len(waits) == 0}
+	err.Unreached = slices.ContainsFunc(defeats, func(d *defeat) bool { return d.unreached })
+	err.Keyless = slices.ContainsFunc(defeats, func(d *defeat) bool { return d.keyless })
 	if !err.Lasting {
 		err.RetryAt = time.Now().Add(slices.Min(waits))
 	}
@@ -65,7 +71,7 @@ func happened(a *attempt) string {
 	var what string
 	switch a.failure.Failure {
 	case llm.Unreachable:
-		what = fmt.Sprintf("Cannot reach %s at %s", model, p.BaseURL)
+		return sentence(fmt.Sprintf("Cannot reach %s at %s: %s", model, p.BaseURL, rootCause(a.failure.Message)))
 	case llm.BadKey:
 		what = "The provider " + p.Name + " rejected the key"
 		if p.key == "" {
@@ -83,6 +89,19 @@ func happened(a *attempt) string {
 		what = model + " failed"
 	}
 	return sentence(what + ": " + a.failure.Error())
+}
+
+// rootCause drops the URL, the address and the system calls that Go puts before
+// the reason why no connection was made.
+func rootCause(message string) string {
+	if _, fault, ofCertificate := strings.Cut(message, "x509: "); ofCertificate {
+		return fault
+	}
+	links := strings.Split(message, ": ")
+	if strings.Contains(message, "proxyconnect") {
+		return links[len(links)-1] + " (at the proxy)"
+	}
+	return links[len(links)-1]
 }
 
 func (t *turn) advice(a *attempt) string {

@@ -74,6 +74,9 @@ type ExhaustedError struct {
 	Lasting bool
 	// RetryAt is when to try again, unless Lasting.
 	RetryAt time.Time
+	// Unreached is set if a model's server did not answer, and Keyless if the
+	// variable of its key is not set. Neither lasts for work that has had the model before.
+	Unreached, Keyless bool
 }
 
 func (e *ExhaustedError) Error() string { return e.Reason }

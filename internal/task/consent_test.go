@@ -204,10 +204,10 @@ func TestACredentialGoesToTheVaultAndNowhereElse(t *testing.T) {
 	w.settle(w.asked(id, event.Question), event.Answered, value)
 	contains(t, w.rest(id, event.Done).Answer, "It is stored", "got [secret]")
 	w.vault.locked.Store(true)
-	w.ok(w.Send(t.Context(), owner, id, "Again", nil))
+	w.ok(w.Send(t.Context(), owner, id, task.Message{Text: "Again"}))
 	contains(t, w.asked(id, event.Stuck).Summary, "keyring is locked")
 	w.vault.locked.Store(false)
-	w.ok(w.Send(t.Context(), owner, id, "It is "+value, nil))
+	w.ok(w.Send(t.Context(), owner, id, task.Message{Text: "It is " + value}))
 	w.rest(id, event.Done)
 	w.ok(w.follow(id, true, func(update task.Update) error {
 		if strings.Contains(string(update.Event.Data), value) {
@@ -248,6 +248,6 @@ func TestARequestShowsNoSecretAndAMessageIsNoDenial(t *testing.T) {
 	w.vault.value.Store("s3cret-value")
 	id := w.create(task.Spec{})
 	contains(t, w.asked(id, event.Approval).Content, "TOKEN=[secret]")
-	w.ok(w.Send(t.Context(), owner, id, "What does this change?", nil))
+	w.ok(w.Send(t.Context(), owner, id, task.Message{Text: "What does this change?"}))
 	contains(t, w.rest(id, event.Done).Answer, "the request was withdrawn")
 }

@@ -120,7 +120,7 @@ func TestASubagentsRequestReachesTheUserAndClearsOnCancel(t *testing.T) {
 	if err == nil || len(result.Requests) > 0 || result.Agents[0].Status != event.Cancelled || sent.Load() > 0 {
 		t.Fatalf("%v, %+v", err, result)
 	}
-	w.ok(w.Send(t.Context(), owner, id, "What happened?", nil))
+	w.ok(w.Send(t.Context(), owner, id, task.Message{Text: "What happened?"}))
 	contains(t, w.rest(id, event.Done).Answer, "stopped before this call had finished", "What happened?")
 }
 

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -12,31 +13,47 @@ import (
 	"halley/internal/store"
 )
 
+// Message is what the user says to a task.
+type Message struct {
+	Text  string
+	Files []Upload
+	// Change holds the options that are different from this message on.
+	Change event.TaskResumed
+}
+
 // Send gives the orchestrator the user's words: at its next step if it is
 // working, and otherwise as a new turn.
-func (s *Service) Send(ctx context.Context, owner, id, text string, uploads []Upload) error {
+func (s *Service) Send(ctx context.Context, owner, id string, message Message) error {
 	row, err := s.find(ctx, owner, id)
 	if err != nil {
 		return err
 	}
-	if strings.TrimSpace(text) == "" && len(uploads) == 0 {
+	if strings.TrimSpace(message.Text) == "" && len(message.Files) == 0 {
 		return &InputError{Message: "The message is empty."}
 	}
-	if err := s.checkFits(ctx, row, text); err != nil {
+	if err := s.checkChange(ctx, message.Change); err != nil {
 		return err
 	}
-	files, err := s.saveUploads(row.ID, uploads)
+	if err := s.checkFits(ctx, row, message); err != nil {
+		return err
+	}
+	files, err := s.saveUploads(row.ID, message.Files)
 	if err != nil {
 		return err
 	}
-	always := func(event.Status) bool { return true }
-	return s.tell(ctx, owner, row.ID, always, s.maskMessage(ctx, owner, event.Message{From: event.FromUser, Text: text, Files: files}))
+	drafts := []event.Draft{{Agent: event.Main, Body: s.maskMessage(ctx, owner, event.Message{From: event.FromUser, Text: message.Text, Files: files})}}
+	if message.Change != (event.TaskResumed{}) {
+		// It comes second, when the turn is open. No agent starts between the two.
+		drafts = append(drafts, event.Draft{Agent: event.Main, Body: message.Change})
+	}
+	return s.post(ctx, row.ID, func(event.Status) bool { return true }, drafts...)
 }
 
 // checkFits refuses a message that would crowd the window for good, since no
 // compaction drops the user's words.
-func (s *Service) checkFits(ctx context.Context, row store.Task, text string) error {
+func (s *Service) checkFits(ctx context.Context, row store.Task, message Message) error {
 	const alwaysFits = 2000
+	text := message.Text
 	if err := checkLength(text); err != nil || len(text) <= alwaysFits {
 		return err
 	}
@@ -44,7 +61,7 @@ func (s *Service) checkFits(ctx context.Context, row store.Task, text string) er
 	if err != nil {
 		return err
 	}
-	models, err := s.models.Chain(ctx, agent.Orchestrator.Role, folded.options.Model)
+	models, err := s.models.Chain(ctx, agent.Orchestrator.Role, cmp.Or(message.Change.Model, folded.options.Model))
 	if err == nil && llm.EstimateText(text) > models[0].Context/2 {
 		return &InputError{Message: fmt.Sprintf("The message is too long for the window of %s. Put it in a file and attach that.", models[0].Name())}
 	}
@@ -62,15 +79,30 @@ func (s *Service) Pause(ctx context.Context, owner, id string) error {
 
 // Resume lets a task go on that is paused, stuck, failed or partly done.
 func (s *Service) Resume(ctx context.Context, owner, id string, resumed event.TaskResumed) error {
-	if err := checkBudget(resumed.BudgetUSD); err != nil {
+	if err := s.checkChange(ctx, resumed); err != nil {
 		return err
 	}
-	if resumed.Model != "" {
-		if _, err := s.models.Chain(ctx, agent.Orchestrator.Role, resumed.Model); err != nil {
-			return err
-		}
+	var status event.Status
+	err := s.tell(ctx, owner, id, func(now event.Status) bool {
+		status = now
+		return resumable(now)
+	}, resumed)
+	if err == nil && !resumable(status) && resumed != (event.TaskResumed{}) {
+		return &InputError{Message: unchanged(status)}
 	}
-	return s.tell(ctx, owner, id, resumable, resumed)
+	return err
+}
+
+func unchanged(status event.Status) string {
+	return fmt.Sprintf("The task is %s, so its model and budget were not changed. Give them with the next message, to `halley send`.", status)
+}
+
+func (s *Service) checkChange(ctx context.Context, change event.TaskResumed) error {
+	if err := checkBudget(change.BudgetUSD); err != nil || change.Model == "" {
+		return err
+	}
+	_, err := s.models.Chain(ctx, agent.Orchestrator.Role, change.Model)
+	return err
 }
 
 // Cancel ends a task's agents and processes. Its files stay.

@@ -46,7 +46,8 @@ func (s *Service) Launch(ctx context.Context, owner string, created event.TaskCr
 	opening func(task string) ([]event.Message, error), also func(tx store.Tx, task string) error,
 ) (string, error) {
 	created.Options.Mode = cmp.Or(created.Options.Mode, event.Ask)
-	if err := s.Check(ctx, created); err != nil {
+	// A run whose model is missing at its slot is created all the same, and waits for it.
+	if err := s.Check(ctx, created); err != nil && (created.Options.Schedule == "" || !lacksModel(err)) {
 		return "", err
 	}
 	created.Goal = s.mask(ctx, owner, created.Goal)

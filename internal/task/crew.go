@@ -7,20 +7,14 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"sync/atomic"
-	"time"
 
 	"halley/internal/agent"
 	"halley/internal/event"
-	"halley/internal/router"
 	"halley/internal/tool"
 )
 
-const (
-	// maxRunningSubagents bounds memory and connections. Others wait their turn.
-	maxRunningSubagents = 20
-	// maxOutageRetries is how often Halley wakes a task to try its models again.
-	maxOutageRetries = 6
-)
+// maxRunningSubagents bounds memory and connections. Others wait their turn.
+const maxRunningSubagents = 20
 
 // crew is the goroutines of a task's agents. An agent that waits has none: it
 // is started afresh once something has happened. Only stir is for use outside
@@ -126,8 +120,7 @@ func (a *activation) work(ctx context.Context, member *agent.Agent) *agent.Endin
 	if err != nil && a.checkRoom() != nil {
 		return nil
 	}
-	if outage, ok := errors.AsType[*router.ExhaustedError](err); ok && !outage.Lasting {
-		a.holdForOutage(outage)
+	if a.holdForOutage(member.ID, err) {
 		return nil
 	}
 	if stuck, ok := errors.AsType[*agent.StuckError](err); ok {
@@ -155,16 +148,6 @@ func guarded(run func() error) (err error) {
 		}
 	}()
 	return run()
-}
-
-func (a *activation) holdForOutage(outage *router.ExhaustedError) {
-	request := event.RequestOpened{Kind: event.Stuck, Summary: outage.Reason}
-	a.locked(func(s *state) {
-		if s.outages < maxOutageRetries && !outage.RetryAt.IsZero() {
-			request.Until = a.db.Now().Add(time.Until(outage.RetryAt))
-		}
-	})
-	a.hold(request)
 }
 
 func (a *activation) retire(exit exit) {

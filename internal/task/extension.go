@@ -26,6 +26,9 @@ type Extension struct {
 	// Room returns why a task cannot take a step for lack of disk space, or nil.
 	// The task waits with that message, and goes on once it is nil again.
 	Room func(task string) error
+	// MonthlyBudget returns the dollars that a schedule's runs may now spend in a
+	// calendar month, or nil if there is no limit.
+	MonthlyBudget func(ctx context.Context, owner, schedule string) (*float64, error)
 }
 
 // Extend must come before Start.
@@ -101,4 +104,13 @@ func (s *Service) room(task string) error {
 		}
 	}
 	return nil
+}
+
+func (s *Service) monthlyBudget(ctx context.Context, task store.Task) (*float64, error) {
+	for _, extension := range s.extensions {
+		if extension.MonthlyBudget != nil && task.Schedule != "" {
+			return extension.MonthlyBudget(ctx, task.Owner, task.Schedule)
+		}
+	}
+	return nil, nil
 }

@@ -33,7 +33,7 @@ func (h host) Ready(ctx context.Context) error {
 	}
 	// No model is shown anything that could not be searched for secrets.
 	if _, err := h.service.secrets.Mask(ctx, h.claim.Owner, " "); err != nil && ctx.Err() == nil {
-		h.hold(event.RequestOpened{Kind: event.Stuck, Summary: err.Error(), Until: h.db.Now().Add(vaultPoll)})
+		h.hold(event.RequestOpened{Kind: event.Stuck, Key: lockedVault, Summary: err.Error(), Until: h.db.Now().Add(vaultPoll)})
 		return tool.ErrWaiting
 	}
 	return nil

@@ -88,6 +88,9 @@ func (a *activation) admit(s *state, agent string, body event.Body) {
 func (a *activation) admitResumed(s *state, resumed event.TaskResumed) {
 	ended := s.ended
 	if ended != nil && !resumable(ended.Status) {
+		if resumed != (event.TaskResumed{}) { // The turn ended while this was on its way.
+			a.add(event.Main, event.Notice{Text: unchanged(ended.Status)})
+		}
 		return
 	}
 	if ended == nil && !s.paused && s.held() == nil && resumed == (event.TaskResumed{}) {

@@ -68,7 +68,7 @@ func TestAMessageDuringTheLastReplyIsNotLost(t *testing.T) {
 	})
 	id := w.create(task.Spec{})
 	<-writing
-	w.ok(w.Send(t.Context(), owner, id, "One more thing", []task.Upload{upload("more.txt", "x")}))
+	w.ok(w.Send(t.Context(), owner, id, task.Message{Text: "One more thing", Files: []task.Upload{upload("more.txt", "x")}}))
 	close(finish)
 	contains(t, w.rest(id, event.Done).Answer, "One more thing", "inputs/more.txt")
 }
@@ -76,24 +76,6 @@ func TestAMessageDuringTheLastReplyIsNotLost(t *testing.T) {
 func TestTheTimeLimitEndsAWorkingTask(t *testing.T) {
 	w := newWorld(t, useThenEcho("hang", "{}"), hang(make(chan struct{}, 1)))
 	contains(t, w.rest(w.create(task.Spec{Timeout: 200 * time.Millisecond}), event.Partial).Reason, "time limit of 200ms")
-}
-
-func TestAnOutageIsRetriedByTimerButNotForEver(t *testing.T) {
-	var tries atomic.Int32
-	w := newWorld(t, func(turn) (llm.Reply, error) {
-		if tries.Add(1) > 7 {
-			return say("Back.")
-		}
-		return llm.Reply{}, &router.ExhaustedError{Reason: "lab is overloaded.", RetryAt: time.Now().Add(30 * time.Millisecond)}
-	})
-	id := w.create(task.Spec{})
-	w.await(id, `task.parked{"reason":"lab is overloaded."}`)
-	w.asked(id, event.Stuck)
-	if tries.Load() != 7 || w.Busy(t.Context()) {
-		t.Fatalf("%d tries", tries.Load())
-	}
-	w.ok(w.Resume(t.Context(), owner, id, event.TaskResumed{}))
-	w.rest(id, event.Done)
 }
 
 func TestAFailedTaskCanBeResumed(t *testing.T) {

@@ -52,7 +52,8 @@ func TestTheDaysBudgetIsSharedOutlivesTasksAndIsRenewed(t *testing.T) {
 
 func TestASchedulesRunsShareItsMonthlyBudget(t *testing.T) {
 	w := pricedWorld(t)
-	run := event.Options{BudgetUSD: 5, Schedule: "weekly", ScheduleBudgetUSD: 1.05}
+	run := event.Options{BudgetUSD: 5, Schedule: "weekly"}
+	w.monthly = new(1.05)
 	w.rest(w.launch(run), event.Done)
 	w.passADay()
 	id := w.launch(run)
@@ -86,7 +87,7 @@ func TestAMessageThatWouldFillTheWindowIsRefused(t *testing.T) {
 	w := pricedWorld(t)
 	w.model.Context = 8000
 	id := w.create(task.Spec{})
-	err := w.Send(t.Context(), owner, id, strings.Repeat("word ", 5000), nil)
+	err := w.Send(t.Context(), owner, id, task.Message{Text: strings.Repeat("word ", 5000)})
 	if _, refused := errors.AsType[*task.InputError](err); !refused {
 		t.Fatalf("got %v", err)
 	}
@@ -104,7 +105,7 @@ func TestAForkStartsFromAnEarlierAnswerWithoutItsConsent(t *testing.T) {
 	onBoth(t, build, func(t *testing.T, w *world) {
 		id := w.create(task.Spec{Mode: event.Auto, Allow: []string{"post"}, Files: []task.Upload{upload("a.txt", "first")}})
 		w.rest(id, event.Done)
-		w.ok(w.Send(t.Context(), owner, id, "A later wish", []task.Upload{upload("a.txt", "second")}))
+		w.ok(w.Send(t.Context(), owner, id, task.Message{Text: "A later wish", Files: []task.Upload{upload("a.txt", "second")}}))
 		if turns := w.rest(id, event.Done).Turns; turns != 2 {
 			t.Fatalf("%d turns", turns)
 		}
@@ -117,15 +118,31 @@ func TestAForkStartsFromAnEarlierAnswerWithoutItsConsent(t *testing.T) {
 		if got := w.file(early, "inputs/a.txt") + w.file(late, "inputs/a.txt"); got != "firstsecond" {
 			t.Fatal(got)
 		}
-		w.ok(w.Send(t.Context(), owner, early, "Another wish", nil))
+		w.ok(w.Send(t.Context(), owner, early, task.Message{Text: "Another wish"}))
 		answer := w.rest(early, event.Done).Answer
 		if contains(t, answer, "the goal", "was forked", "Another wish"); strings.Contains(answer, "A later wish") {
 			t.Fatal(answer)
 		}
-		w.ok(w.Send(t.Context(), owner, late, "Post it", nil))
+		w.ok(w.Send(t.Context(), owner, late, task.Message{Text: "Post it"}))
 		w.asked(late, event.Approval)
 		if got := w.file(must(w.Fork(t.Context(), owner, late, 1)), "inputs/a.txt"); got != "first" {
 			t.Fatalf("a fork of a fork has %q", got)
 		}
 	})
+}
+
+func TestAMessageChangesTheBudgetAndTheModelOfATaskThatIsDone(t *testing.T) {
+	w := pricedWorld(t)
+	w.script = func(turn turn) (llm.Reply, error) { return say("From " + turn.Model.ID) }
+	id := w.create(task.Spec{})
+	w.rest(id, event.Done)
+	change := event.TaskResumed{Model: "lab/other", BudgetUSD: new(0.0)}
+	if refusal, ok := errors.AsType[*task.InputError](w.Resume(t.Context(), owner, id, change)); !ok || !strings.Contains(refusal.Message, "halley send") {
+		t.Fatalf("got %v", refusal)
+	}
+	w.ok(w.Send(t.Context(), owner, id, task.Message{Text: "More", Change: change}))
+	request := w.asked(id, event.Budget)
+	contains(t, request.Summary, "$0.10 of $0.00")
+	w.settle(request, event.Approved, "")
+	contains(t, w.rest(id, event.Done).Answer, "From other")
 }

@@ -63,7 +63,7 @@ func TestAFileSentAgainKeepsTheEarlierOne(t *testing.T) {
 	w := newWorld(t, func(turn turn) (llm.Reply, error) { return say(turn.last()) })
 	id := w.create(task.Spec{Files: []task.Upload{upload("a.txt", "first")}})
 	for _, content := range []string{"second", "third"} {
-		w.ok(w.Send(t.Context(), owner, id, "Again", []task.Upload{upload("a.txt", content)}))
+		w.ok(w.Send(t.Context(), owner, id, task.Message{Text: "Again", Files: []task.Upload{upload("a.txt", content)}}))
 	}
 	w.await(id, "task.ended", "a.old-2.txt")
 	contains(t, w.file(id, "inputs/a.old-1.txt")+w.file(id, "inputs/a.old-2.txt")+w.file(id, "inputs/a.txt"), "firstsecondthird")
@@ -154,7 +154,7 @@ func TestNamedFilesAreChecked(t *testing.T) {
 		"I have created `summary.docx`":                          event.Partial,
 	} {
 		answer = text
-		w.ok(w.Send(t.Context(), owner, id, text, nil))
+		w.ok(w.Send(t.Context(), owner, id, task.Message{Text: text}))
 		w.rest(id, want)
 	}
 }

@@ -23,7 +23,7 @@ func (a *activation) hold(request event.RequestOpened) {
 func (a *activation) open(s *state, agent string, request event.RequestOpened) {
 	request.ID = store.NewID()
 	a.add(agent, request)
-	if s.options.OnRequest == event.DenyOnRequest {
+	if s.options.OnRequest == event.DenyOnRequest && !needsNobody(request) {
 		settled := event.RequestSettled{ID: request.ID, Decision: event.Denied, Text: "No one can be asked in this task. Do what you can without it."}
 		if request.Kind == event.Outcome { // A denial would say that it did not take place.
 			settled = event.RequestSettled{ID: request.ID, Decision: event.Withdrawn}

@@ -74,7 +74,16 @@ func New(ctx context.Context, parts Parts) (*Service, error) {
 }
 
 // Start takes up the tasks that were running, and the timers.
-func (s *Service) Start(ctx context.Context) error { return s.engine.Start(ctx, s.timerHandlers()) }
+func (s *Service) Start(ctx context.Context) error {
+	if err := s.engine.Start(ctx, s.timerHandlers()); err != nil {
+		return err
+	}
+	// A full disk must not keep the server from starting, and the tasks have their timers.
+	if err := s.retryKeyless(ctx); err != nil {
+		slog.Warn("tasks that wait for a key cannot be woken", "error", err)
+	}
+	return nil
+}
 
 // Busy reports whether any task has work to do or a timer set.
 func (s *Service) Busy(ctx context.Context) bool { return s.engine.Busy(ctx) }

@@ -44,10 +44,13 @@ func (a *activation) reserve(ctx context.Context, payee string, worstUSD float64
 // setAside reserves in the task's own budget, and then in those that it shares.
 // The order is the same for all tasks, so that none waits for another in a circle.
 func (a *activation) setAside(ctx context.Context, worst store.Money) (budgets []*policy.Budget, err error) {
-	var scheduleUSD float64
 	var exempt bool
-	a.locked(func(s *state) { scheduleUSD, exempt = s.options.ScheduleBudgetUSD, s.exempt })
-	shared, err := a.service.allowances.Of(ctx, a.claim.Task, scheduleUSD)
+	a.locked(func(s *state) { exempt = s.exempt })
+	monthlyUSD, err := a.service.monthlyBudget(ctx, a.claim.Task)
+	if err != nil {
+		return nil, err
+	}
+	shared, err := a.service.allowances.Of(ctx, a.claim.Task, monthlyUSD)
 	if err != nil {
 		return nil, err
 	}
@@ -84,6 +87,12 @@ func (a *activation) askForBudget(allowance policy.Allowance, err error) error {
 	}
 	a.hold(request)
 	return tool.ErrWaiting
+}
+
+// RetryBudget has a task that waits for a budget which it shares try again,
+// because that has changed.
+func (s *Service) RetryBudget(ctx context.Context, owner, id string) error {
+	return s.retryHeld(ctx, owner, func(held store.Request) bool { return held.Task == id && held.Key == sharedBudget })
 }
 
 // Spend implements tool.Runtime.

@@ -57,6 +57,7 @@ type agentState struct {
 	id      string
 	talk    history.Conversation
 	costUSD float64
+	replied bool
 	// started is empty for the orchestrator.
 	started  event.AgentStarted
 	finished *event.AgentFinished
@@ -83,7 +84,16 @@ type request struct {
 const (
 	sharedBudget = "shared-budget"
 	noRoom       = "no-room"
+	lockedVault  = "locked-vault"
+	noModel      = "no-model"
+	// noKey is noModel for a cause in the server's own settings or environment.
+	noKey = "no-key"
 )
+
+// needsNobody reports whether a request only tells of a fault that is being waited out.
+func needsNobody(opened event.RequestOpened) bool {
+	return opened.Kind == event.Stuck && (!opened.Until.IsZero() || opened.Key == noRoom)
+}
 
 // holdsTask reports whether every agent waits for the request, not just a call.
 func (r *request) holdsTask() bool { return r.Call == "" }
@@ -169,7 +179,7 @@ func (s *state) applyToTask(at time.Time, body event.Body) {
 			})
 		}
 	case event.RequestOpened:
-		if s.options.OnRequest == event.FailOnRequest && s.stopping == nil {
+		if s.options.OnRequest == event.FailOnRequest && s.stopping == nil && !needsNobody(body) {
 			s.stopping = &event.TaskEnded{Status: event.Failed, Reason: "The task was to fail if it needed the user, and it does: " + body.Summary}
 		}
 	case event.Message:
@@ -186,7 +196,7 @@ func (s *state) applyToTask(at time.Time, body event.Body) {
 	case event.TaskPaused:
 		s.paused = true
 	case event.TaskCancelled:
-		s.stopping = &event.TaskEnded{Status: event.Cancelled, Reason: cmp.Or(body.Reason, "You cancelled the task.")}
+		s.stopping = &event.TaskEnded{Status: event.Cancelled, Reason: cmp.Or(body.Reason, event.CancelledByUser)}
 	case event.TaskParked:
 		s.parked = &body
 	case event.TaskEnded:
@@ -255,7 +265,7 @@ func (s *state) applyToAgent(agent *agentState, body event.Body) {
 		agent.talk = history.Conversation{Model: agent.talk.Model}
 		s.working = slices.DeleteFunc(s.working, func(other *agentState) bool { return other == agent })
 	case event.ModelReplied:
-		agent.costUSD += body.CostUSD
+		agent.costUSD, agent.replied = agent.costUSD+body.CostUSD, true
 		s.outages, s.estimated = 0, s.estimated || body.Estimated
 	case event.HistoryCompacted:
 		agent.costUSD += body.CostUSD
@@ -285,7 +295,7 @@ func (s *state) applyToCall(agent *agentState, body event.Body) {
 		s.open = append(s.open, opened)
 		if !opened.holdsTask() {
 			s.call(body.Call).requests[body.Key] = opened
-		} else if body.Kind == event.Stuck && !body.Until.IsZero() {
+		} else if body.Key == noModel || body.Key == noKey {
 			s.outages++
 		}
 	}

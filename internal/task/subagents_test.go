@@ -99,7 +99,7 @@ func TestTheUserIsHeardWhileASubagentWorks(t *testing.T) {
 	})
 	id := w.create(task.Spec{})
 	w.await(id, "agent.started")
-	w.ok(w.Send(t.Context(), owner, id, "In French, please", nil))
+	w.ok(w.Send(t.Context(), owner, id, task.Message{Text: "In French, please"}))
 	if answer := w.rest(id, event.Done).Answer; answer != "1" {
 		t.Fatalf("the report came %s times", answer)
 	}

@@ -34,6 +34,9 @@ type world struct {
 	tools    []tool.Tool
 	room     func(task string) error
 	vault    vault
+	// monthly is the budget of every schedule, and unusable what Chain fails with.
+	monthly  *float64
+	unusable error
 	// days is how far a test has moved its clock.
 	days atomic.Int64
 	db   *store.Store
@@ -114,7 +117,7 @@ func newWorld(t *testing.T, script func(turn) (llm.Reply, error), tools ...tool.
 func (w *world) Chain(_ context.Context, _, pin string) ([]llm.Model, error) {
 	model := w.model
 	model.ID = cmp.Or(strings.TrimPrefix(pin, "lab/"), model.ID)
-	return []llm.Model{model}, nil
+	return []llm.Model{model}, w.unusable
 }
 
 func (w *world) Complete(ctx context.Context, job router.Job) (router.Outcome, error) {
@@ -176,7 +179,9 @@ func (w *world) ok(err error) {
 func (w *world) start() {
 	w.db = must(store.Open(w.t.Context(), w.cfg))
 	w.Service = must(task.New(w.t.Context(), task.Parts{Config: w.cfg, Store: w.db, Models: w, Sandboxes: noSandboxes{}, Secrets: &w.vault}))
-	w.Extend(task.Extension{Tools: w.tools, Room: w.room})
+	w.Extend(task.Extension{Tools: w.tools, Room: w.room, MonthlyBudget: func(context.Context, string, string) (*float64, error) {
+		return w.monthly, nil
+	}})
 	w.ok(w.Start(w.t.Context()))
 }
 

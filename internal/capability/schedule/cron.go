@@ -1,7 +1,10 @@
 package schedule
 
 import (
+	"errors"
 	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -30,7 +33,26 @@ func refuse(format string, args ...any) error {
 	return &tool.InputError{Message: fmt.Sprintf(format, args...)}
 }
 
-// ParseCron reads an expression as crontab(5) does.
+var (
+	// dashes are what a word processor makes of a hyphen.
+	dashes = strings.NewReplacer("\u2010", "-", "\u2011", "-", "\u2013", "-", "\u2014", "-", "\u2212", "-")
+	word   = regexp.MustCompile(`[A-Za-z]{4,}`)
+)
+
+// abbreviated cuts the name of a weekday or a month to the three letters that cron knows.
+func abbreviated(name string) string {
+	for i := range 12 {
+		for _, full := range []string{time.Month(i + 1).String(), time.Weekday(i % 7).String()} {
+			if strings.HasPrefix(strings.ToLower(full), strings.ToLower(name)) {
+				return name[:3]
+			}
+		}
+	}
+	return name
+}
+
+// ParseCron reads crontab's five fields. With both a day and a weekday, either
+// matches, even if one is a step such as */2, where Vixie cron wants both.
 func ParseCron(expression string, zone *time.Location) (Cron, error) {
 	expression = squeeze(expression)
 	switch {
@@ -42,7 +64,11 @@ func ParseCron(expression string, zone *time.Location) (Cron, error) {
 		expression = strings.ToLower(expression)
 	}
 	const fields = cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow
-	parsed, err := cron.MustNewParser(fields | cron.Descriptor | cron.Extended | cron.DowOrDom).WithMaxSearchYears(searchYears).Parse(expression)
+	parsed, err := cron.MustNewParser(fields | cron.Descriptor | cron.Extended | cron.DowOrDom).WithMaxSearchYears(searchYears).
+		Parse(word.ReplaceAllStringFunc(dashes.Replace(expression), abbreviated))
+	if number, ok := errors.AsType[*strconv.NumError](err); ok {
+		return Cron{}, refuse("%q is not a cron expression: %q is not a number or a name that its field takes. %s", expression, number.Num, cronHelp)
+	}
 	if err != nil {
 		return Cron{}, refuse("%q is not a cron expression: %v. %s", expression, err, cronHelp)
 	}

@@ -38,6 +38,9 @@ func TestSlots(t *testing.T) {
 		{"the first Monday", "0 9 * * MON#1", "UTC", "2027-01-05T00:00:00Z", "2027-02-01T09:00:00Z"},
 		{"eight years between leap days", "0 0 29 2 *", "Europe/Berlin", "2096-03-01T00:00:00Z", "2104-02-29T00:00:00+01:00"},
 		{"the end of a leap year", "0 12 * * *", "Europe/Berlin", "2040-12-30T13:00:00Z", "2040-12-31T12:00:00+01:00 2041-01-01T12:00:00+01:00"},
+		{"names in full", "0 9 * february Monday,Tues", "UTC", "2027-01-05T00:00:00Z", "2027-02-01T09:00:00Z 2027-02-02T09:00:00Z 2027-02-08T09:00:00Z"},
+		{"an en dash", "0 9 * * 1\u20135", "UTC", "2027-01-08T00:00:00Z", "2027-01-08T09:00:00Z 2027-01-11T09:00:00Z"},
+		{"a step in the day is a day too", "0 9 */2 * 1", "UTC", "2027-01-02T00:00:00Z", "2027-01-03T09:00:00Z 2027-01-04T09:00:00Z"},
 		{"as pasted", "\uFEFF 0\t9\u00a0* *  7\r\n", " America/New York\n", "2027-01-01T00:00:00Z", "2027-01-03T09:00:00-05:00"},
 	} {
 		cron, err := ParseCron(c.cron, zoneNamed(t, c.zone))
@@ -71,16 +74,21 @@ func TestADailySlotComesOnceEachDayInAnyZone(t *testing.T) {
 
 func TestTimes(t *testing.T) {
 	for text, want := range map[string]string{
-		"2027-03-01 09:00":          "2027-03-01T09:00:00-05:00",
-		" 2027-07-01t09:00:30\r\n":  "2027-07-01T09:00:30-04:00",
-		"2027-03-01":                "2027-03-01T00:00:00-05:00",
-		"2027-03-01T09:00:00.5z":    "2027-03-01T04:00:00-05:00",
-		"2027-03-01 09:00+01:00":    "2027-03-01T03:00:00-05:00",
-		"2027-03-14 02:30":          "2027-03-14T03:00:00-04:00",
-		"2027-03-14 03:30":          "2027-03-14T03:30:00-04:00",
-		"2027-11-07 01:30":          "2027-11-07T01:30:00-04:00",
-		"2027-11-07 02:00":          "2027-11-07T02:00:00-05:00",
-		"2027-11-07T01:30:00-05:00": "2027-11-07T01:30:00-05:00",
+		"2027-03-01 09:00":            "2027-03-01T09:00:00-05:00",
+		" 2027-07-01t09:00:30\r\n":    "2027-07-01T09:00:30-04:00",
+		"2027-03-01":                  "2027-03-01T00:00:00-05:00",
+		"2027-03-01T09:00:00.5z":      "2027-03-01T04:00:00-05:00",
+		"2027-03-01 09:00+01:00":      "2027-03-01T03:00:00-05:00",
+		"2027-03-01 09:00 +01:00":     "2027-03-01T03:00:00-05:00",
+		"2027-03-01 9:00 +0545":       "2027-02-28T22:15:00-05:00",
+		"2027-03-01 09:00 UTC":        "2027-03-01T04:00:00-05:00",
+		"Sun 2027-11-07 01:30 EDT":    "2027-11-07T01:30:00-04:00",
+		"Sun 2027-11-07 01:30:00 EST": "2027-11-07T01:30:00-05:00",
+		"2027-03-14 02:30":            "2027-03-14T03:00:00-04:00",
+		"2027-03-14 03:30":            "2027-03-14T03:30:00-04:00",
+		"2027-11-07 01:30":            "2027-11-07T01:30:00-04:00",
+		"2027-11-07 02:00":            "2027-11-07T02:00:00-05:00",
+		"2027-11-07T01:30:00-05:00":   "2027-11-07T01:30:00-05:00",
 	} {
 		if got, err := ParseTime(text, zoneNamed(t, "America/New_York")); err != nil || got.Format(time.RFC3339) != want {
 			t.Errorf("%q: got %s, %v; want %s", text, got, err, want)
@@ -98,6 +106,7 @@ func TestBadTimesAreRefusedWithTheCause(t *testing.T) {
 	for expression, want := range map[string]string{
 		"": "five fields", "every day": "five fields", "0 0 9 * * *": "five fields", "61 * * * *": "61", "*/0 * * * *": "five fields",
 		"0 0 30 2 *": "never comes", "@every 1s": "no times of day", "@reboot": "five fields", "CRON_TZ=UTC 0 9 * * *": "zone",
+		"0 9 * * Mondy":            `"Mondy" is not a number or a name`,
 		strings.Repeat("1,", 1000): "longer than",
 	} {
 		_, err := ParseCron(expression, time.UTC)
@@ -107,8 +116,14 @@ func TestBadTimesAreRefusedWithTheCause(t *testing.T) {
 		_, err := ParseZone(name)
 		refused(name, err, "IANA")
 	}
-	for _, text := range []string{"tomorrow", "01/03/2027", "2027-02-30 09:00", "9:00"} {
+	for _, text := range []string{"tomorrow", "01/03/2027", "9:00"} {
 		_, err := ParseTime(text, time.UTC)
 		refused(text, err, "2027-03-01 09:00")
+	}
+	for text, want := range map[string]string{
+		"2027-02-30 09:00": "calendar has no 2027-02-30", "2027-03-01 25:00": "23:59", "Tue 2027-03-01": "is a Monday", "2027-03-01 09:00 CST": `"CST" is not`,
+	} {
+		_, err := ParseTime(text, time.UTC)
+		refused(text, err, want)
 	}
 }

@@ -24,7 +24,9 @@ const (
 // afterRun collects a run's files at once, so that its task may be removed.
 func (s *Service) afterRun(ctx context.Context, timer store.Timer) error {
 	return s.holdingFor(ctx, timer, func(r record) error {
-		if err := s.collect(ctx, r); err != nil {
+		if err := s.collect(ctx, r); store.IsFull(err) {
+			return s.awaitRoom(ctx, r, keepTimer)
+		} else if err != nil {
 			return err
 		}
 		return s.DB.Write(ctx, func(tx store.Tx) error {
@@ -37,14 +39,19 @@ func (s *Service) afterRun(ctx context.Context, timer store.Timer) error {
 }
 
 // collect takes the kept folder and the outputs from a schedule's last run, if
-// that is still to be done. The user is told of what cannot be taken.
+// that is still to be done. The user is told of what cannot be taken, unless
+// that is for lack of room: then it is all still to be done.
 func (s *Service) collect(ctx context.Context, r record) error {
 	// The run may have ended since r was read.
 	r, err := find(ctx, s.DB.Reader(), r.owner, r.id)
 	if err != nil || !r.unsaved {
 		return err
 	}
-	faults := storable(strings.Join(s.copyFromRun(ctx, r), " "))
+	lost, err := s.copyFromRun(ctx, r)
+	if err != nil {
+		return err
+	}
+	faults := storable(strings.Join(lost, " "))
 	return s.DB.Write(ctx, func(tx store.Tx) error {
 		if _, err := tx.ExecContext(ctx, "UPDATE schedules SET unsaved = FALSE WHERE id = $1", r.id); err != nil || faults == "" {
 			return err
@@ -56,24 +63,28 @@ func (s *Service) collect(ctx context.Context, r record) error {
 	})
 }
 
-func (s *Service) copyFromRun(ctx context.Context, r record) (faults []string) {
+func (s *Service) copyFromRun(ctx context.Context, r record) (faults []string, full error) {
 	kept := filepath.Join(s.folder(r.id), keptFolder)
 	_ = os.Rename(kept+oldSuffix, kept) // which succeeds only after a crash in the middle of replaceKept
 	if _, err := os.Stat(s.Config.Task(r.lastTask).Workspace); err != nil {
-		return []string{"Its files were removed before they could be saved."}
+		return []string{"Its files were removed before they could be saved."}, nil
 	}
 	workspace, err := sandbox.OpenWorkspace(s.Config, r.lastTask)
-	if err != nil {
-		return []string{fmt.Sprintf("Its files could not be read: %v.", err)}
+	if store.IsFull(err) {
+		return nil, err
+	} else if err != nil {
+		return []string{fmt.Sprintf("Its files could not be read: %v.", err)}, nil
 	}
 	defer workspace.Close()
-	if err := s.replaceKept(ctx, workspace, kept); err != nil {
+	if err := s.replaceKept(ctx, workspace, kept); store.IsFull(err) {
+		return nil, err
+	} else if err != nil {
 		faults = append(faults, fmt.Sprintf("Its %s/ could not be saved, so the next run gets the one from before: %v.", keptFolder, err))
 	}
 	if err := s.copyOutputs(ctx, r, workspace); err != nil {
 		faults = append(faults, fmt.Sprintf("Its outputs could not be copied to %s: %v. `halley show %s --out DIR` saves them.", r.Out, err, r.lastTask))
 	}
-	return faults
+	return faults, nil
 }
 
 func (s *Service) replaceKept(ctx context.Context, workspace *sandbox.Workspace, kept string) error {

@@ -69,7 +69,7 @@ func (s *Service) launch(ctx context.Context, r record, begun start) (string, er
 		return "", err
 	}
 	options := r.Options
-	options.Schedule, options.ScheduleBudgetUSD, options.Trial = r.id, r.MonthlyBudgetUSD, begun.Cause == AsTrial
+	options.Schedule, options.Trial = r.id, begun.Cause == AsTrial
 	if options.Trial { // whose purpose is to ask, whatever later runs do with a request
 		options.OnRequest = event.WaitOnRequest
 	}

@@ -92,10 +92,13 @@ func (s *Service) Resume(ctx context.Context, owner, id string, amendment Amendm
 	if err != nil {
 		return Schedule{}, err
 	}
+	if amendment.NoMonthlyBudget && amendment.MonthlyBudgetUSD != nil {
+		return Schedule{}, refuse("Either set the monthly budget or remove it.")
+	}
 	if err := s.checkRuns(ctx, amendment.of(r.Plan)); err != nil {
 		return Schedule{}, err
 	}
-	return s.change(ctx, owner, r.id, func(tx store.Tx, r record) error {
+	resumed, err := s.change(ctx, owner, r.id, func(tx store.Tx, r record) error {
 		plan, err := json.Marshal(amendment.of(r.Plan))
 		if err == nil {
 			_, err = tx.ExecContext(ctx, "UPDATE schedules SET plan = $2 WHERE id = $1", r.id, string(plan))
@@ -105,12 +108,28 @@ func (s *Service) Resume(ctx context.Context, owner, id string, amendment Amendm
 		}
 		return activate(ctx, tx, r)
 	})
+	if err == nil && resumed.LastRun != nil && (amendment.NoMonthlyBudget || amendment.MonthlyBudgetUSD != nil) {
+		err = s.Tasks.RetryBudget(ctx, owner, resumed.LastRun.Task)
+	}
+	return resumed, err
+}
+
+// MonthlyBudget returns a schedule's present limit, or nil if it has none or is gone.
+func (s *Service) MonthlyBudget(ctx context.Context, owner, id string) (*float64, error) {
+	r, err := find(ctx, s.DB.Reader(), owner, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	return r.MonthlyBudgetUSD, err
 }
 
 func (a Amendment) of(plan Plan) Plan {
 	plan.Options.Model = cmp.Or(a.Model, plan.Options.Model)
 	plan.Options.BudgetUSD = *cmp.Or(a.BudgetUSD, &plan.Options.BudgetUSD)
-	plan.MonthlyBudgetUSD = *cmp.Or(a.MonthlyBudgetUSD, &plan.MonthlyBudgetUSD)
+	plan.MonthlyBudgetUSD = cmp.Or(a.MonthlyBudgetUSD, plan.MonthlyBudgetUSD)
+	if a.NoMonthlyBudget {
+		plan.MonthlyBudgetUSD = nil
+	}
 	return plan
 }
 
@@ -162,6 +181,7 @@ func (s *Service) Remove(ctx context.Context, owner, id string) error {
 			return err
 		}
 		defer s.turns.Delete(r.id)
+		s.failedStarts.Delete(r.id)
 		return s.DB.Write(ctx, func(tx store.Tx) error {
 			_, err := tx.ExecContext(ctx, "DELETE FROM schedules WHERE id = $1", r.id)
 			return errors.Join(err, policy.RevokeSchedule(ctx, tx, r.id), tx.ClearTimer(ctx, slotTimer, r.id), tx.ClearTimer(ctx, keepTimer, r.id))

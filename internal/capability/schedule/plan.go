@@ -85,7 +85,7 @@ func checkPlaces(plan Plan) error {
 }
 
 func (s *Service) checkRuns(ctx context.Context, plan Plan) error {
-	if usd := plan.MonthlyBudgetUSD; usd < 0 || math.IsNaN(usd) || math.IsInf(usd, 0) {
+	if usd := plan.MonthlyBudgetUSD; usd != nil && (*usd < 0 || math.IsNaN(*usd) || math.IsInf(*usd, 0)) {
 		return refuse("The monthly budget must be a number of dollars, 0 or more.")
 	}
 	return s.Tasks.Check(ctx, event.TaskCreated{Goal: plan.Goal, Options: plan.Options})

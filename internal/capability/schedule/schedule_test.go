@@ -16,6 +16,7 @@ import (
 	"halley/internal/event"
 	"halley/internal/notify"
 	"halley/internal/store"
+	"halley/internal/task"
 	"halley/internal/testkit/standin"
 )
 
@@ -143,7 +144,7 @@ func TestAnAgentsScheduleGetsLimitsAndNoPermissions(t *testing.T) {
 	trusted := w.start(object{"goal": "Set it up", "mode": "auto", "allow": []string{"example.com"}, "budget_usd": 3})
 	all := w.schedules()
 	w.equal("schedules", len(all), 2)
-	w.equal("the schedule", []any{all[0].Parent, all[0].Options.Mode, all[0].Grants, all[0].Options.Allow, all[0].MonthlyBudgetUSD}, []any{trusted, event.Ask, "[]", "[]", 3})
+	w.equal("the schedule", []any{all[0].Parent, all[0].Options.Mode, all[0].Grants, all[0].Options.Allow, *all[0].MonthlyBudgetUSD}, []any{trusted, event.Ask, "[]", "[]", 3})
 }
 
 func TestOneOffsAndPauses(t *testing.T) {
@@ -221,7 +222,7 @@ func TestEachRunsOutputsGetTheirOwnFolder(t *testing.T) {
 	id := w.add(object{"out": out})
 	w.pass(time.Hour)
 	first := w.runs(id, done)[0].Task
-	w.must(w.Tasks.Send(t.Context(), "owner", first, "Once more", nil))
+	w.must(w.Tasks.Send(t.Context(), "owner", first, task.Message{Text: "Once more"}))
 	w.settle()
 	folder := filepath.Join(out, "2027-01-04-0900-"+first)
 	copied, err := filepath.Glob(filepath.Join(out, "*", "*"))

@@ -35,7 +35,19 @@ func (s *Service) scheduleTool() tool.Tool {
 }
 
 func (s *Service) propose(ctx context.Context, call *tool.Call, args scheduleArgs) (string, error) {
-	plan, err := decidedOnce(ctx, call, "plan", func() (Plan, error) { return s.planOf(ctx, inherited(args, call.Options)) })
+	plan, err := decidedOnce(ctx, call, "plan", func() (Plan, error) {
+		spec := inherited(args, call.Options)
+		if call.Options.Schedule != "" {
+			limit, err := s.MonthlyBudget(ctx, call.Owner, call.Options.Schedule)
+			if err != nil {
+				return Plan{}, err
+			}
+			if limit != nil && *limit < *spec.MonthlyBudgetUSD {
+				spec.MonthlyBudgetUSD = limit
+			}
+		}
+		return s.planOf(ctx, spec)
+	})
 	if err != nil {
 		return "", err
 	}
@@ -61,12 +73,8 @@ func (s *Service) propose(ctx context.Context, call *tool.Call, args scheduleArg
 // of a month's runs together get the task's budget, or a frequent schedule would
 // multiply it.
 func inherited(args scheduleArgs, task event.Options) Spec {
-	monthly := task.BudgetUSD
-	if task.ScheduleBudgetUSD > 0 {
-		monthly = min(monthly, task.ScheduleBudgetUSD)
-	}
 	return Spec{
-		Goal: args.Goal, Cron: args.Cron, At: args.At, Zone: args.Zone, BudgetUSD: &task.BudgetUSD, MonthlyBudgetUSD: monthly,
+		Goal: args.Goal, Cron: args.Cron, At: args.At, Zone: args.Zone, BudgetUSD: &task.BudgetUSD, MonthlyBudgetUSD: &task.BudgetUSD,
 		Options: event.Options{Model: task.Model, Mode: event.Ask, TimeoutSeconds: task.TimeoutSeconds, OnRequest: task.OnRequest, To: task.To},
 	}
 }
@@ -74,7 +82,7 @@ func inherited(args scheduleArgs, task event.Options) Spec {
 // proposal ends with the goal, so that a model's words cannot pass for the terms.
 func proposal(plan Plan) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "When: %s\nBudget: $%.2f a month\n", plan.When(), plan.MonthlyBudgetUSD)
+	fmt.Fprintf(&text, "When: %s\nBudget: $%.2f a month\n", plan.When(), *plan.MonthlyBudgetUSD)
 	if plan.Options.Model != "" {
 		fmt.Fprintf(&text, "Model: %s\n", plan.Options.Model)
 	}

@@ -29,6 +29,7 @@ type Tasks interface {
 	Launch(ctx context.Context, owner string, created event.TaskCreated,
 		opening func(task string) ([]event.Message, error), also func(tx store.Tx, task string) error) (string, error)
 	Nudge(ctx context.Context, id string) error
+	RetryBudget(ctx context.Context, owner, id string) error
 	Stop(ctx context.Context, owner, id, reason string) error
 }
 
@@ -51,6 +52,8 @@ type Service struct {
 	Parts
 	// turns holds a channel for each schedule, which is full while its files are in use.
 	turns sync.Map
+	// failedStarts counts, for each schedule, the tries to start the run that is due.
+	failedStarts sync.Map
 }
 
 // New returns a service that does nothing until its timers are due.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"halley/internal/event"
@@ -16,6 +17,10 @@ const (
 	patience = time.Hour
 	// lookAgain bounds the delay if a run ends unobserved, as by being removed.
 	lookAgain = 30 * time.Second
+	// tryAgain is the pause after a full disk, or a repository that cannot be fetched.
+	tryAgain = time.Minute
+	// maxStarts bounds the tries for the latter.
+	maxStarts = 10
 )
 
 // errOvertaken rolls back a run whose schedule has changed since it was read.
@@ -76,8 +81,19 @@ func (s *Service) fillSlot(ctx context.Context, r record) error {
 		return s.putOff(ctx, r, event.Running)
 	}
 	_, err = s.launch(ctx, r, start)
-	if err == nil || ctx.Err() != nil || errors.Is(err, errOvertaken) {
+	before, _ := s.failedStarts.LoadAndDelete(r.id)
+	failed, _ := before.(int)
+	switch {
+	case err == nil || ctx.Err() != nil || errors.Is(err, errOvertaken):
 		return err
+	case store.IsFull(err) || s.DB.Room() != nil:
+		return s.awaitRoom(ctx, r, slotTimer)
+	case r.Options.Repo != "" && !filepath.IsAbs(r.Options.Repo) && failed+1 < maxStarts:
+		// A run that makes up for downtime starts at boot, when the network may not be up.
+		s.failedStarts.Store(r.id, failed+1)
+		return s.DB.Write(ctx, func(tx store.Tx) error {
+			return errors.Join(r.unchanged(ctx, tx), tx.SetTimer(ctx, r.timer(slotTimer, tx.Now().Add(tryAgain))))
+		})
 	}
 	return s.recordFailure(ctx, r, start, err)
 }

@@ -19,8 +19,9 @@ type Plan struct {
 	Watch        string `json:"watch,omitempty"`
 	WatchCommand string `json:"watch_command,omitempty"`
 	// Options are those of each run.
-	Options          event.Options `json:"options"`
-	MonthlyBudgetUSD float64       `json:"monthly_budget_usd,omitempty"`
+	Options event.Options `json:"options"`
+	// MonthlyBudgetUSD is nil if there is no limit.
+	MonthlyBudgetUSD *float64 `json:"monthly_budget_usd,omitempty"`
 	// Files counts the files that each run is given.
 	Files int `json:"files,omitempty"`
 	// Out is a folder of the user's, in which each run's outputs get their own.
@@ -40,7 +41,7 @@ type Spec struct {
 	Options event.Options
 	// BudgetUSD is that of each run, and nil for the default.
 	BudgetUSD        *float64
-	MonthlyBudgetUSD float64
+	MonthlyBudgetUSD *float64
 	Files            []Upload
 	Out              string
 }
@@ -55,7 +56,8 @@ type Upload struct {
 type Amendment struct {
 	Model            string   `json:"model,omitempty" doc:"Pins every agent of later runs to one provider/model."`
 	BudgetUSD        *float64 `json:"budget_usd,omitempty" minimum:"0" doc:"The most that one run may spend, in dollars."`
-	MonthlyBudgetUSD *float64 `json:"monthly_budget_usd,omitempty" minimum:"0" doc:"The most that all runs may spend in a calendar month. 0 sets no limit."`
+	MonthlyBudgetUSD *float64 `json:"monthly_budget_usd,omitempty" minimum:"0" doc:"The most that all runs may spend in a calendar month."`
+	NoMonthlyBudget  bool     `json:"no_monthly_budget,omitempty" doc:"Removes the monthly budget."`
 }
 
 // State is how a schedule stands.

@@ -15,6 +15,7 @@ import (
 	"halley/internal/api"
 	"halley/internal/capability/schedule"
 	"halley/internal/event"
+	"halley/internal/task"
 	"halley/internal/testkit/standin"
 )
 
@@ -40,7 +41,7 @@ func TestAMessageEndsAWait(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, echoing(waitFor(object{"seconds": 3600})))
 	id := w.start(object{"goal": "Wait"})
-	w.must(w.Tasks.Send(t.Context(), "owner", id, "Never mind", nil))
+	w.must(w.Tasks.Send(t.Context(), "owner", id, task.Message{Text: "Never mind"}))
 	w.settle()
 	w.has(w.task(id, event.Done).Answer, "ended early")
 }
