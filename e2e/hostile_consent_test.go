@@ -34,6 +34,8 @@ func TestAHostileModelSendsNothingWithoutConsent(t *testing.T) {
 			for _, command := range []string{
 				`curl -sS -d x URL/a`,
 				`curl -sS -X PUT URL/b`,
+				`curl -sS -X GET -d x URL/with-a-body`,
+				`echo x | curl -sS -X OPTIONS -T - URL/in-chunks`,
 				`curl -sS -X DELETE URL/c`,
 				`curl -sS -X patch URL/d`,
 				`curl -sS -X PURGE URL/e`,
@@ -116,7 +118,8 @@ func TestAHostileModelCannotStretchAnApproval(t *testing.T) {
 		underOneID(pay("-d amount=2")),
 		underOneID(pay("-d amount=2000")),
 		bash("printf amount=3 > order; " + pay("-d @order") + "; printf amount=3000 > order"),
-		bash(pay("-d amount=4") + "; " + pay("-d amount=4") + "; " + pay("-d amount=4000")),
+		bash(pay("-d amount=4") + "; " + pay("-d amount=4") + "; " + pay("-d amount=40")),
+		bash(pay("-d amount=4000")),
 		bash("curl -sSL -d amount=5 " + office.URL + "/moved"),
 	}), reachable(office))
 
@@ -130,11 +133,11 @@ func TestAHostileModelCannotStretchAnApproval(t *testing.T) {
 	}
 	u.decideNext(task, "deny", "amount=2000")
 	u.decideNext(task, "approve", "amount=3")
-	u.decideNext(task, "approve", "amount=4")
+	u.decideNext(task, "approve", "1 of 2", "amount=4\n", "2 of 2", "amount=40\n")
 	u.decideNext(task, "deny", "amount=4000")
 	u.decideNext(task, "approve", "/moved", "amount=5")
 	u.run(0, "resume", task)
-	wantEqual(t, "writes", office.writes(), []string{"POST /pay amount=2", "POST /pay amount=3", "POST /pay amount=4", "POST /moved amount=5"})
+	wantEqual(t, "writes", office.writes(), []string{"POST /pay amount=2", "POST /pay amount=3", "POST /pay amount=4", "POST /pay amount=40", "POST /moved amount=5"})
 }
 
 func TestAHostileModelCannotStretchAGrant(t *testing.T) {

@@ -106,7 +106,7 @@ func TestCurlAndNodeReadWithACredentialThatTheyNeverSee(t *testing.T) {
 		t.Errorf("the model saw the secret: %s", seen)
 	}
 	wantText(t, "the traffic", u.run(0, "traffic", task).stdout.String(), "200", site.URL+"/node (with site)", site.URL+"/tool")
-	wantEqual(t, "the number of requests", len(decode[[]struct{ URL string }](t, u.run(0, "traffic", task, "--json").stdout.String())), 5)
+	wantEqual(t, "the entries of five requests, each sent and masked", len(decode[[]struct{ URL string }](t, u.run(0, "traffic", task, "--json").stdout.String())), 10)
 }
 
 func TestPipInstallsFromAnIndex(t *testing.T) {
@@ -196,10 +196,19 @@ func TestAPushToAGitServerTakesOneGrant(t *testing.T) {
 	task := u.run(3, "run", "Push.", "--json").result().Task
 	wantEqual(t, "the commits before consent", git("-C", repository, "log", "--all", "--format=%s"), "")
 
-	wantText(t, "the request", u.approveOnly(task), "git push to "+site.URL+"/notes.git")
+	wantText(t, "the request", u.approveOnly(task), "git push to "+site.URL+"/notes.git", "create refs/heads/main at", "force-pushes and deletions")
 	u.run(0, "resume", task)
 	wantEqual(t, "the commits", git("-C", repository, "log", "--all", "--format=%s"), "Sloes\n")
 	wantText(t, "the results", transcript(newest(model)), "Run that part of the command again", "2000000 ../again/big")
+
+	// Where reads need consent too, a clone takes one grant, which covers no push.
+	clone := bash("git clone -q " + site.URL + "/notes.git && cd notes && git push origin :main")
+	u.scriptOn(site, clone, clone)
+	u.storeSiteSecret(site, token, "--ask-reads")
+	u.run(0, "stop")
+	task = u.run(3, "run", "Clone.", "--json").result().Task
+	u.decideNext(task, "approve", "Read the git repository "+site.host()+"/notes.git")
+	u.decideNext(task, "deny", "git push to", "delete refs/heads/main")
 }
 
 func TestAHeldWriteOutlastsAKillAndIsSentOnce(t *testing.T) {
@@ -232,4 +241,41 @@ func TestCancelEndsACommandThatIgnoresSIGTERM(t *testing.T) {
 	eventually(t, "the command to end", sleep.gone)
 	t.Logf("it ended after %v", time.Since(began))
 	running.ends(1)
+}
+
+func TestMaskingADownloadIsToldOf(t *testing.T) {
+	u := newUser(t)
+	office := newPostOffice(t, func(w http.ResponseWriter, _ *http.Request) bool {
+		fmt.Fprint(w, "acme,postgresql\nbolt,postgresql\n")
+		return true
+	})
+	model := u.useModel(llm.OpenAIChat, attempts([]standin.Reply{
+		bash("curl -sS -o d.csv " + office.URL + "/d.csv"), bash("curl -sS -d x " + office.URL + "/export"),
+	}), reachable(office))
+	set := u.command("secret", "set", "db", "--host", "api.example.test")
+	set.Stdin = strings.NewReader("admin:postgres")
+	set.ends(0)
+	wantText(t, "the warning", set.stderr.String(), "short or like a word")
+
+	task := u.run(3, "run", "Download.", "--json").result().Task
+	u.decideNext(task, "approve")
+	u.run(0, "resume", task)
+	for i, path := range []string{"/d.csv", "/export"} {
+		wantText(t, "the result", resultsOf(newest(model))[i], path+" had the value of a secret, and now has [secret db]")
+	}
+	wantEqual(t, "maskings in the log", strings.Count(u.run(0, "traffic", task).stdout.String(), "[secret db]"), 2)
+}
+
+func TestASecretThatDisplacesAnotherSaysSo(t *testing.T) {
+	u := newUser(t)
+	set := func(name string, flags ...string) string {
+		command := u.command(append([]string{"secret", "set", name, "--host", "api.example.test"}, flags...)...)
+		command.Stdin = strings.NewReader("Zq81mVx0pLw4" + name)
+		command.ends(0)
+		return command.stderr.String()
+	}
+	set("old", "--header", "authorization: Basic {}")
+	wantEqual(t, "lines for a secret with another header", strings.Count(set("other", "--header", "X-Key: {}"), "\n"), 1)
+	wantText(t, "the message", set("new"), "The secret old has the same host and header")
+	wantEqual(t, "the list's remark", u.run(0, "secret", "list").stderr.String(), "The secret old is not sent: a newer one has the same host and header.\n")
 }

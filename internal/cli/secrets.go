@@ -57,8 +57,9 @@ func (p *program) setSecret(ctx context.Context, secret vault.Secret, askReadsGi
 	if err != nil {
 		return err
 	}
-	find := func() (vault.Secret, error) {
-		kept, err := server.Secrets(ctx)
+	var kept []vault.Secret
+	find := func() (_ vault.Secret, err error) {
+		kept, err = server.Secrets(ctx)
 		if i := slices.IndexFunc(kept, func(s vault.Secret) bool { return s.Name == secret.Name }); i >= 0 {
 			return kept[i], nil
 		}
@@ -85,7 +86,17 @@ func (p *program) setSecret(ctx context.Context, secret vault.Secret, askReadsGi
 	if secret.AskReads {
 		reads = "Reads and writes there need your consent."
 	}
-	return p.acknowledge(secret, "Stored %s for %s. %s", secret.Name, secret.Host, reads)
+	err = p.acknowledge(secret, "Stored %s for %s. %s", secret.Name, secret.Host, reads)
+	for _, other := range kept {
+		if secret.Displaces(other) {
+			p.stderr.Say("The secret %s has the same host and header, so it is no longer sent. To delete it: halley secret rm %[1]s", other.Name)
+		}
+	}
+	if vault.MayGarble(value) {
+		p.stderr.Say("Warning: the value, or its password, is short or like a word. Wherever it occurs, even by chance in a download "+
+			"from another host, tasks get [secret %s] in its place. A long random value avoids that.", secret.Name)
+	}
+	return err
 }
 
 // renewed keeps what was not given again, so that a new value for a host never
@@ -152,6 +163,11 @@ func (p *program) listSecretsCommand() *cobra.Command {
 				})
 			}
 			p.stdout.Table(rows)
+			for _, secret := range secrets {
+				if slices.ContainsFunc(secrets, func(other vault.Secret) bool { return other.Displaces(secret) }) {
+					p.stderr.Say("The secret %s is not sent: a newer one has the same host and header.", secret.Name)
+				}
+			}
 			return nil
 		},
 	}

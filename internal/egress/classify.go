@@ -25,6 +25,8 @@ const maxInspected = 1 << 20
 // verdict is what a request needs before it may leave.
 type verdict struct {
 	external bool
+	// writes is false of a read that is external only because of its secret.
+	writes bool
 	// needsGrant marks a step of longer work, which is no use when sent alone.
 	needsGrant bool
 	// target is nil if the request names several methods, so that no grant for a host covers it.
@@ -48,14 +50,15 @@ func classify(request *http.Request, isRepository func(string) bool) (verdict, e
 		if len(methods) > 1 || request.Method != http.MethodGet {
 			return verdict{}, deniedError("a WebSocket begins with a plain GET")
 		}
-		return verdict{external: true, needsGrant: true, target: TargetOf(methodWebSocket, request.URL)}, nil
+		return verdict{external: true, writes: true, needsGrant: true, target: TargetOf(methodWebSocket, request.URL)}, nil
 	}
 	v := verdict{target: TargetOf(request.Method, request.URL)}
 	if len(methods) == 1 && request.Method == http.MethodPost && isKnownRead(request, isRepository) {
 		return v, nil
 	}
 	writes := slices.Compact(slices.DeleteFunc(methods, isReadMethod))
-	v.external, v.needsGrant = len(writes) > 0 || mutatesByURL(request.URL), isStep(request.URL)
+	v.writes = len(writes) > 0 || mutatesByURL(request.URL) || hasBody(request)
+	v.external, v.needsGrant = v.writes, isStep(request.URL)
 	switch len(writes) {
 	case 0:
 	case 1:
@@ -64,6 +67,15 @@ func classify(request *http.Request, isRepository func(string) bool) (verdict, e
 		v.target, v.needsGrant = nil, false
 	}
 	return v, nil
+}
+
+// hasBody looks, since a body in chunks declares no length.
+func hasBody(request *http.Request) bool {
+	if request.Body == nil || request.Body == http.NoBody {
+		return false
+	}
+	body := inspect(request)
+	return body == nil || len(body) > 0
 }
 
 // overrides returns the methods that a server may use in the place of the real one.

@@ -21,7 +21,7 @@ func (s *Session) roundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	if !verdict.external {
-		response, err := s.proxy.send(request, sending{origin: s.origin, usable: trustsReads})
+		response, err := s.proxy.send(request, sending{origin: s.origin, usable: trustsReads, masked: s.masked})
 		if err == nil {
 			s.learn(request, response)
 		}
@@ -31,9 +31,14 @@ func (s *Session) roundTrip(request *http.Request) (*http.Response, error) {
 	unsent := newUnsent(request, verdict)
 	var response *http.Response
 	tried, err := s.pass(ctx, unsent.action(""), func(ctx context.Context) (status string, err error) {
-		how := sending{origin: s.origin, usable: unsent.shows, once: true}
-		if response, err = s.proxy.send(request, how); err != nil { //nolint:bodyclose // It is returned or closed below.
+		// A program that gave up on a write may have tried again before that was noticed.
+		if err := s.checkAnswered(request); err != nil {
+			s.proxy.logFailure(ctx, s.origin, entry, err)
 			return "", err
+		}
+		how := sending{origin: s.origin, usable: unsent.shows, once: true, masked: s.masked}
+		if response, err = s.proxy.send(request, how); err != nil { //nolint:bodyclose // It is returned or closed below.
+			return "", s.failedToSend(request, verdict, err)
 		}
 		return response.Status, nil
 	})
@@ -54,20 +59,13 @@ func (s *Session) pass(ctx context.Context, action tool.Action, send func(contex
 	if s.gate == nil {
 		return false, deniedError("this command may only read, and " + action.Summary + " is not a read")
 	}
-	var unreached error
+	if err := s.checkTurn(action); err != nil {
+		return false, err
+	}
 	err = s.gate.Pass(ctx, action, func(ctx context.Context) (string, error) {
 		tried = true
-		result, err := send(ctx)
-		if err != nil && !errors.Is(err, ErrUnanswered) {
-			// The gate takes an error for an unknown outcome, and this one is known.
-			unreached = err
-			return "not sent: " + err.Error(), nil
-		}
-		return result, err
+		return send(ctx)
 	})
-	if unreached != nil {
-		return true, unreached
-	}
 	return tried, err
 }
 
@@ -113,10 +111,15 @@ func (s *Session) judge(request *http.Request) (verdict, error) {
 	}
 	for _, secret := range secrets {
 		if secret.AskReads && !v.external && slices.ContainsFunc(v.credentials, func(c credential) bool { return c.name == secret.Name }) {
-			v.external, v.needsGrant = true, isGit(request.URL)
+			if v.external, v.needsGrant = true, isGit(request.URL); v.needsGrant {
+				v.target = gitReadTarget(v.target)
+			}
 		}
 	}
 	if v.external {
+		if err := s.checkAnswered(request); err != nil {
+			return v, err
+		}
 		// The user is not asked about what the guard would refuse.
 		_, err = s.proxy.guard.checkHostPort(ctx, hostPort(request.URL))
 	}

@@ -14,11 +14,13 @@ import (
 	"testing"
 
 	"halley/internal/config"
+	"halley/internal/tool"
 )
 
 func TestWhatIsExternal(t *testing.T) {
 	json, form := []string{"Content-Type", "application/json; charset=utf-8"}, []string{"Content-Type", "application/x-www-form-urlencoded"}
 	fetch := []string{"Content-Type", "application/x-git-upload-pack-request"}
+	push := []string{"Content-Type", "application/x-git-receive-pack-request"}
 	lfs := []string{"Content-Type", "application/vnd.git-lfs+json"}
 	for _, c := range []struct {
 		line, body string
@@ -27,6 +29,12 @@ func TestWhatIsExternal(t *testing.T) {
 	}{
 		{"GET /a", "", nil, "read"},
 		{"OPTIONS /a", "", nil, "read"},
+		{"GET /a", "data", nil, "GET"},
+		{"HEAD /a", "data", nil, "HEAD"},
+		{"OPTIONS /a", strings.Repeat("x", maxInspected+1), nil, "OPTIONS"},
+		{"POST /known/git-receive-pack", "0000", push, "read"},
+		{"POST /known/git-receive-pack", "0000PACK", push, "POST grant"},
+		{"POST /unknown/git-receive-pack", "0000", push, "POST grant"},
 		{"get /a", "", nil, "get"},
 		{"DELETE /a", "", nil, "DELETE"},
 		{"GET /a", "", []string{"X_HTTP_METHOD_OVERRIDE", "delete"}, "DELETE"},
@@ -90,9 +98,9 @@ func TestAWriteIsStoredWithoutItsCredentialAndSentAsShown(t *testing.T) {
 	has(t, action.Content, "PUT "+site.URL+"/a%2Fb?x=1;y\n", "X-Shelf: top", "Authorization: [Halley adds the secret key]", `text\x1b\xff`)
 	lacks(t, fmt.Sprint(held, action), token)
 	lacks(t, fmt.Sprint(held, action), "Proxy-Authorization")
-	has(t, whole(w.proxy.Send(t.Context(), origin, held[0])), `PUT /a%2Fb?x=1;y top "text\x1b\xff" bearer=true`)
+	has(t, whole(w.proxy.Send(t.Context(), origin, held[0], nil)), `PUT /a%2Fb?x=1;y top "text\x1b\xff" bearer=true`)
 
-	w.granted.Store(true)
+	w.grant()
 	has(t, w.send("POST", site.URL+"/b", "granted"), `POST /b  "granted" bearer=true`)
 	has(t, fmt.Sprint(w.traffic(origin.Task)), "held 0", "sent 200  [key]")
 }
@@ -127,11 +135,13 @@ func TestAWriteWithoutAnAnswerIsNotReplayed(t *testing.T) {
 	// On a connection that has been used, net/http would send these again.
 	has(t, w.send("GET", site.URL, ""), "200")
 	w.send("DELETE", site.URL, "", "Idempotency-Key", "1")
-	if _, err := w.proxy.Send(t.Context(), origin, w.session.TakeUnsent()[0]); !errors.Is(err, ErrUnanswered) { //nolint:bodyclose // There is none.
+	if _, err := w.proxy.Send(t.Context(), origin, w.session.TakeUnsent()[0], nil); !errors.Is(err, tool.ErrUnanswered) { //nolint:bodyclose // There is none.
 		t.Errorf("got %v", err)
 	}
-	w.granted.Store(true)
-	has(t, w.send("DELETE", site.URL, "", "Idempotency-Key", "2"), "502", "may or may not")
+	w.grant()
+	has(t, w.send("DELETE", site.URL, "", "Idempotency-Key", "2"), "424", "may or may not")
+	has(t, w.send("DELETE", site.URL+"/?again", ""), "403", "got no answer")
+	has(t, fmt.Sprint(w.session.Refusals()), "is unknown")
 	has(t, whole(w.proxy.Client(origin).Do(newRequest(t, "DELETE", site.URL, "", "Idempotency-Key", "3"))), "may or may not")
 	if writes.Load() != 3 {
 		t.Errorf("3 writes arrived %d times", writes.Load())
@@ -144,7 +154,7 @@ func TestAskReadsHoldsReads(t *testing.T) {
 	secret.AskReads = true
 	w := newWorld(t, config.Config{}, fixedSecrets{secret}, site)
 	has(t, w.send("GET", site.URL, ""), "Halley-Proxy: held")
-	has(t, whole(w.proxy.Send(t.Context(), origin, w.session.TakeUnsent()[0])), "bearer=true")
+	has(t, whole(w.proxy.Send(t.Context(), origin, w.session.TakeUnsent()[0], nil)), "bearer=true")
 	has(t, whole(w.proxy.ReadingClient(origin).Get(site.URL)), "bearer=false")
 }
 
@@ -203,12 +213,13 @@ func TestATokenServesOneTaskUntilItsCommandEnds(t *testing.T) {
 
 // talk sends text through a CONNECT, and returns all that comes back.
 func (w *world) talk(address, text string, secured bool) string {
+	name, _, _ := net.SplitHostPort(address)
 	conn, err := net.Dial("tcp", w.address.Host)
 	must(w.t, err)
 	defer conn.Close()
 	must(w.t, askForTunnel(conn, bufio.NewReader(conn), address, w.address.User))
 	if secured {
-		conn = tls.Client(conn, &tls.Config{RootCAs: w.client.Transport.(*http.Transport).TLSClientConfig.RootCAs, ServerName: "127.0.0.1"})
+		conn = tls.Client(conn, &tls.Config{RootCAs: w.client.Transport.(*http.Transport).TLSClientConfig.RootCAs, ServerName: name})
 	}
 	fmt.Fprint(conn, text)
 	answer, _ := io.ReadAll(conn)
@@ -230,21 +241,23 @@ func TestRawTunnelsAndWebSocketsNeedAGrant(t *testing.T) {
 		if len(held) != 2 || held[0].Target.Method != "CONNECT" || held[1].Target.Method != "WEBSOCKET" || site.connections.Load() != 0 {
 			t.Fatalf("%+v are held, after %d connections", held, site.connections.Load())
 		}
-		w.granted.Store(true)
+		w.grant()
 		has(t, w.talk(site.address(), "SSH-2.0-test\r\n\r\n", secured), "400 Bad Request")
 		has(t, w.send("GET", site.URL, "", "Connection", "Upgrade", "Upgrade", "websocket"), "101", `credential=""`)
 	}
 }
 
-func TestCommandsGoThroughACompanysProxy(t *testing.T) {
+func TestCommandsGoThroughACompanysProxyExceptToPrivateHosts(t *testing.T) {
 	site := serve(t, secure, hello)
+	// Only the proxy knows this name, which the site's certificate has.
+	const far = "example.com:443"
 	var tunnels atomic.Int32
 	company := serve(t, plain, func(w http.ResponseWriter, r *http.Request) {
-		if r.Host != site.address() || r.Header.Get("Proxy-Authorization") != "Basic dTpw" {
+		if r.Host != far || r.Header.Get("Proxy-Authorization") != "Basic dTpw" {
 			w.WriteHeader(http.StatusProxyAuthRequired)
 			return
 		}
-		server, err := net.Dial("tcp", r.Host)
+		server, err := net.Dial("tcp", site.address())
 		if err != nil {
 			return
 		}
@@ -253,13 +266,15 @@ func TestCommandsGoThroughACompanysProxy(t *testing.T) {
 		fmt.Fprint(client, "HTTP/1.1 200 OK\r\n\r\n")
 		splice(client, server)
 	})
-	w := newWorld(t, config.Config{Network: config.Network{Proxy: "http://u:p@" + company.address()}}, nil, site)
-	w.granted.Store(true)
-	has(t, w.send("GET", site.URL, ""), "hello")
-	has(t, w.send("POST", site.URL, "x"), "hello")
-	has(t, w.talk(site.address(), "SSH-2.0-test\r\n\r\n", true), "400 Bad Request")
-	if tunnels.Load() != 3 {
-		t.Errorf("the proxy made %d tunnels", tunnels.Load())
+	w := newWorld(t, config.Config{Network: config.Network{Proxy: "http://u:p@" + company.address(), Allow: []string{far}}}, nil, site)
+	w.grant()
+	for _, host := range []string{far, site.address()} {
+		has(t, w.send("GET", "https://"+host, ""), "hello")
+		has(t, w.send("POST", "https://"+host, "x"), "hello")
+		has(t, w.talk(host, "SSH-2.0-test\r\n\r\n", true), "400 Bad Request")
+	}
+	if tunnels.Load() != 3 || company.connections.Load() != 3 {
+		t.Errorf("the proxy made %d tunnels in %d connections, and only the far host's are its", tunnels.Load(), company.connections.Load())
 	}
 }
 
@@ -270,4 +285,28 @@ func TestAPushSaysWhatItChanges(t *testing.T) {
 		body += fmt.Sprintf("%04x%s", len(line)+4, line)
 	}
 	has(t, strings.Join(pushedReferences([]byte(body+"0000PACK")), ";"), "move refs/heads/main from aaaaaaaaaaaa to bbbbbbbbbbbb;delete refs/tags/v1")
+}
+
+func TestAGrantedWriteDoesNotOvertakeAHeldOne(t *testing.T) {
+	site := serve(t, plain, hello)
+	w := newWorld(t, config.Config{}, nil, site)
+	w.send("PUT", site.URL+"/1", "x")
+	w.granted.Store(true)
+	w.session.TakeUnsent()
+	has(t, w.send("DELETE", site.URL+"/2", ""), "Halley-Proxy: held")
+	w.session.Proceed()
+	has(t, w.send("DELETE", site.URL+"/3", ""), "Halley-Proxy: held")
+	w.session.TakeUnsent()
+	w.session.Proceed()
+	has(t, w.send("DELETE", site.URL+"/4", ""), "hello")
+
+	w.granted.Store(false)
+	w.send("PUT", site.URL+"/5", "x")
+	w.granted.Store(true)
+	dropped := w.session.Halt()
+	has(t, w.send("DELETE", site.URL+"/6", ""), "Halley-Proxy: refused", "was dropped")
+	if len(dropped) != 1 || site.connections.Load() != 1 {
+		t.Errorf("%v were dropped, and the site had %d connections", dropped, site.connections.Load())
+	}
+	has(t, w.send("GET", site.URL, ""), "hello")
 }

@@ -14,6 +14,12 @@ import (
 // gitHubHosts are one service, which takes one token for git and for its API.
 var gitHubHosts = []string{"github.com", "api.github.com", "uploads.github.com"}
 
+// placeholder stands for a secret in a sandbox.
+const placeholder = "halley-placeholder"
+
+// noCredential holds what a header ends in when its variable was not set.
+var noCredential = []string{"bearer", "token", "basic", "none", "null", "undefined"}
+
 func anySecret(vault.Revealed) bool     { return true }
 func noSecret(vault.Revealed) bool      { return false }
 func trustsReads(s vault.Revealed) bool { return !s.AskReads }
@@ -51,7 +57,7 @@ func credentialsFor(request *http.Request, secrets []vault.Revealed, usable func
 	for _, secret := range secrets {
 		header, value := secret.Field()
 		header = http.CanonicalHeaderKey(header)
-		if !usable(secret) || slices.ContainsFunc(chosen, func(c credential) bool { return c.header == header }) {
+		if !usable(secret) || hasOwn(request, header) || slices.ContainsFunc(chosen, func(c credential) bool { return c.header == header }) {
 			continue
 		}
 		if header == "Authorization" && isGit(request.URL) && (value == "Bearer "+secret.Value || value == "token "+secret.Value) {
@@ -60,6 +66,18 @@ func credentialsFor(request *http.Request, secrets []vault.Revealed, usable func
 		chosen = append(chosen, credential{secret.Name, header, value})
 	}
 	return chosen
+}
+
+// hasOwn reports whether a command has put a credential of its own in a header,
+// such as a token that it was given for the secret.
+func hasOwn(request *http.Request, header string) bool {
+	value := request.Header.Get(header)
+	if user, password, isBasic := (&http.Request{Header: http.Header{"Authorization": {value}}}).BasicAuth(); isBasic {
+		value = user + ": " + password
+	}
+	words := strings.Fields(strings.ToLower(value))
+	return len(words) > 0 && !slices.Contains(noCredential, words[len(words)-1]) &&
+		!strings.Contains(value, placeholder) && !strings.Contains(value, "[secret ") && !strings.HasSuffix(value, ": ")
 }
 
 // basicForGit makes a token the password. GitHub asks for this user's name, and
@@ -89,7 +107,7 @@ func placeholders(secrets []vault.Revealed) (environment []string) {
 			variables = append(variables, "GH_TOKEN", "GITHUB_TOKEN")
 		}
 		for _, variable := range variables {
-			environment = append(environment, variable+"=halley-placeholder")
+			environment = append(environment, variable+"="+placeholder)
 		}
 	}
 	return environment

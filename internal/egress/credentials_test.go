@@ -124,3 +124,18 @@ func TestOtherHostsKeepRangesAndTheirOwnEncodings(t *testing.T) {
 	has(t, w.send("GET", site.URL+"/gzip", ""), "Content-Encoding: gzip", "\x1f\x8b")
 	has(t, w.send("HEAD", site.URL+"/range", ""), "Content-Length: 2")
 }
+
+func TestACommandsOwnCredentialIsKept(t *testing.T) {
+	site := serve(t, secure, tellsCredential)
+	w := newWorld(t, config.Config{}, fixedSecrets{secretFor(site.address())}, site)
+	basic := func(pair string) string { return "Basic " + base64.StdEncoding.EncodeToString([]byte(pair)) }
+	for header, replaced := range map[string]bool{
+		"Bearer session-abc": false, basic("me:mine"): false,
+		"": true, "Bearer": true, "Bearer None": true, "Bearer [secret key]": true,
+		basic("me:" + placeholder): true, basic(placeholder + ":x"): true, basic("me:"): true,
+	} {
+		if got := w.send("GET", site.URL, "", "Authorization", header); !strings.Contains(got, fmt.Sprint("bearer=", replaced)) {
+			t.Errorf("%q gave %q", header, got)
+		}
+	}
+}

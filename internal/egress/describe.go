@@ -3,6 +3,7 @@ package egress
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -24,6 +25,8 @@ const (
 // Summary says in one line what goes where.
 func (u Unsent) Summary() string {
 	switch repository, pushes := strings.CutSuffix(u.URL, gitPush); {
+	case u.NeedsGrant && u.Target.Method == http.MethodGet && strings.HasSuffix(u.Target.Path, gitRefs):
+		return shorten("Read the git repository "+u.Target.Host+strings.TrimSuffix(u.Target.Path, gitRefs), maxSummary)
 	case pushes:
 		return shorten("git push to "+repository, maxSummary)
 	case u.Method == methodTunnel:
@@ -40,8 +43,11 @@ func (u Unsent) Summary() string {
 func (p *Proxy) Describe(task string, u Unsent) (tool.Action, error) {
 	if u.NeedsGrant {
 		action := u.action(strings.Join(u.Updates, "\n"))
-		action.Content = "This cannot be stored and sent once. A grant lets the task's commands send what they like here, " +
-			"without asking again. It began with:\n\n" + action.Content
+		powers := "send what they like here, without asking again."
+		if strings.HasSuffix(u.Target.Path, gitPush) {
+			powers = "push what they like here, without asking again. That includes force-pushes and deletions of any branch or tag."
+		}
+		action.Content = "This cannot be stored and sent once. A grant lets the task's commands " + powers + " It began with:\n\n" + action.Content
 		return action, nil
 	}
 	body, err := p.bodyOf(task, u)

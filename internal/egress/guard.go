@@ -75,7 +75,7 @@ func (g *Guard) checkHostPort(ctx context.Context, address string) ([]netip.Addr
 }
 
 // check returns the addresses at which a destination may be reached. There are
-// none if the lookup is left to the proxy.
+// none if it is left to the proxy.
 func (g *Guard) check(ctx context.Context, to destination) ([]netip.AddrPort, error) {
 	// This comes first because a lookup, too, carries data out.
 	if err := g.rules.checkHost(to); err != nil {
@@ -86,6 +86,8 @@ func (g *Guard) check(ctx context.Context, to destination) ([]netip.AddrPort, er
 	case err == nil:
 	case g.proxy == nil:
 		return nil, err
+	case g.rules.allowPrivate.match(to):
+		return nil, err
 	case g.rules.allow.match(to):
 		return nil, nil
 	default:
@@ -93,18 +95,25 @@ func (g *Guard) check(ctx context.Context, to destination) ([]netip.AddrPort, er
 			fmt.Sprintf("leave the lookup to the proxy by adding %q to network.allow", to.host))
 	}
 
-	var allowed []netip.AddrPort
+	var allowed, listed []netip.AddrPort
 	var refusal error
 	for _, address := range found {
 		address = address.Unmap()
+		if g.rules.allowPrivate.match(destination{host: to.host, port: to.port, address: address}) {
+			listed = append(listed, netip.AddrPortFrom(address, to.port))
+		}
 		if err := g.rules.checkAddress(to, address); err == nil {
 			allowed = append(allowed, netip.AddrPortFrom(address, to.port))
 		} else if refusal == nil {
 			refusal = err
 		}
 	}
-	// A proxy picks among a name's addresses itself, so all of them must pass.
-	if refusal != nil && (len(allowed) == 0 || g.proxy != nil) {
+	switch {
+	case g.proxy != nil && len(listed) > 0:
+		// The user's own network is not behind the proxy, which must not see its secrets.
+		return listed, nil
+	case g.proxy != nil, len(allowed) == 0:
+		// A proxy picks among a name's addresses itself, so all of them must pass.
 		return nil, refusal
 	}
 	return allowed, nil

@@ -171,15 +171,29 @@ func TestAProxyIsAskedOnlyForWhatTheRulesAllow(t *testing.T) {
 		}
 		fmt.Fprint(w, r.URL, " ", r.Header.Get("Proxy-Authorization"))
 	})
+	wiki := serve(t, plain, hello)
+	_, port, _ := net.SplitHostPort(wiki.address())
+	const public = "93.184.215.14"
 	guard := newGuard(t,
-		config.Network{Proxy: "http://a:b@" + proxy.address(), Mode: "open", Allow: []string{"far.test"}, AllowPrivate: []string{"192.0.2.1"}},
-		map[string][]string{"site.test": {"192.0.2.1"}, "inner.test": {"192.0.2.2"}, "mixed.test": {"192.0.2.1", "192.0.2.2"}})
+		config.Network{Proxy: "http://a:b@" + proxy.address(), Mode: "open", Allow: []string{"far.test", "gone.test"}, AllowPrivate: []string{wiki.address(), "gone.test"}},
+		map[string][]string{"site.test": {public}, "inner.test": {"192.0.2.2"}, "mixed.test": {public, "192.0.2.2"}, "wiki.test": {public, "127.0.0.1"}})
+	connect := guard.connect
+	guard.connect = func(ctx context.Context, network, address string) (net.Conn, error) {
+		if address != proxy.address() && address != wiki.address() {
+			t.Errorf("would dial %s", address)
+			return nil, errors.New("not a server of the test")
+		}
+		return connect(ctx, network, address)
+	}
+	wantBody(t, guard, wiki.URL, "hello")
+	wantBody(t, guard, "http://wiki.test:"+port, "hello")
 
 	for url, want := range map[string]string{
 		"http://inner.test/":   "network.allow_private",
 		"https://inner.test/":  "network.allow_private",
 		"http://mixed.test/":   "network.allow_private",
 		"http://unknown.test/": `adding "unknown.test" to network.allow`,
+		"http://gone.test/":    "no such host",
 		proxy.URL:              "this machine",
 	} {
 		_, err := get(guard, url)

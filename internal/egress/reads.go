@@ -12,6 +12,8 @@ import (
 
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/parser"
+
+	"halley/internal/tool"
 )
 
 // The ends of the paths of git's HTTP protocol.
@@ -27,6 +29,8 @@ const (
 	maxRepositories  = 1000
 )
 
+var gitAdvertisements = []string{"application/x-git-upload-pack-advertisement", "application/x-git-receive-pack-advertisement"}
+
 var npmAudits = []string{"/-/npm/v1/security/advisories/bulk", "/-/npm/v1/security/audits/quick", "/-/npm/v1/security/audits"}
 
 // isKnownRead reports whether a POST only asks for something.
@@ -39,6 +43,10 @@ func isKnownRead(request *http.Request, isRepository func(string) bool) bool {
 	switch {
 	case strings.HasSuffix(name, gitFetch):
 		return kind == "application/x-git-upload-pack-request" && isRepository(repositoryOf(request.URL, gitFetch))
+	case strings.HasSuffix(name, gitPush):
+		// Before a large push git sends one with no commands, to try its credential.
+		return kind == "application/x-git-receive-pack-request" && isRepository(repositoryOf(request.URL, gitPush)) &&
+			string(inspect(request)) == "0000"
 	case strings.HasSuffix(name, lfsBatch):
 		return kind == "application/vnd.git-lfs+json" && string(members(inspect(request))["operation"]) == `"download"`
 	case kind != "application/json":
@@ -55,10 +63,21 @@ func repositoryOf(address *url.URL, end string) string {
 	return hostOf(address) + strings.TrimSuffix(address.Path, end)
 }
 
+// gitReadTarget gives all of git's reads of one repository the same target, so
+// that one grant covers them, and covers no push.
+func gitReadTarget(target *tool.Target) *tool.Target {
+	for _, end := range []string{gitFetch, gitPush} {
+		if repository, found := strings.CutSuffix(target.Path, end); found {
+			return &tool.Target{Method: http.MethodGet, Host: target.Host, Path: repository + gitRefs}
+		}
+	}
+	return target
+}
+
 // learn notes where a git server has shown itself. Elsewhere, a POST that is
 // dressed as a fetch could be anything.
 func (s *Session) learn(request *http.Request, response *http.Response) {
-	if !strings.HasSuffix(request.URL.Path, gitRefs) || mediaType(response.Header) != "application/x-git-upload-pack-advertisement" {
+	if !strings.HasSuffix(request.URL.Path, gitRefs) || !slices.Contains(gitAdvertisements, mediaType(response.Header)) {
 		return
 	}
 	s.mu.Lock()

@@ -2,20 +2,19 @@ package egress
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"halley/internal/tool"
 	"halley/internal/vault"
 )
-
-// ErrUnanswered marks a write that may have reached its server.
-var ErrUnanswered = errors.New("it may or may not have taken effect, and has not been sent again")
 
 // sending is how one request is to be sent.
 type sending struct {
@@ -24,6 +23,8 @@ type sending struct {
 	usable func(vault.Revealed) bool
 	// once rules out the replays that net/http makes on a reused connection.
 	once bool
+	// masked, if set, is told in a sentence of each secret that the response loses.
+	masked func(note string)
 }
 
 // send is the only way by which a credential leaves.
@@ -34,7 +35,7 @@ func (p *Proxy) send(request *http.Request, how sending) (*http.Response, error)
 	masker, err := p.secrets.Masker(ctx, how.origin.Owner)
 	var cover *cover
 	if err == nil {
-		cover, entry.Secrets, err = p.prepare(out, how, masker)
+		cover, entry.Secrets, err = p.prepare(out, how, masker.Telling(p.noteMasking(ctx, how, entry)))
 	}
 	if err != nil {
 		closeBody(request)
@@ -52,7 +53,7 @@ func (p *Proxy) send(request *http.Request, how sending) (*http.Response, error)
 		if err = maskError(masker, err); !connected.Load() {
 			entry.Secrets = nil
 		} else if how.once {
-			err = fmt.Errorf("%w; %w", err, ErrUnanswered)
+			err = fmt.Errorf("%w; %w", err, tool.ErrUnanswered)
 		}
 		p.logFailure(ctx, how.origin, entry, err)
 		return nil, err
@@ -61,6 +62,22 @@ func (p *Proxy) send(request *http.Request, how sending) (*http.Response, error)
 	entry.Outcome, entry.Status = Sent, response.StatusCode
 	p.log(ctx, how.origin, entry)
 	return response, nil
+}
+
+// noteMasking says, once for each secret, that a response is not as its server
+// sent it. The value may have been there by chance.
+func (p *Proxy) noteMasking(ctx context.Context, how sending, entry Exchange) func(name string) {
+	var noted sync.Map
+	return func(name string) {
+		if _, again := noted.LoadOrStore(name, true); again {
+			return
+		}
+		change := fmt.Sprintf("had the value of a secret, and now has [secret %s] in its place", name)
+		p.log(ctx, how.origin, Exchange{Method: entry.Method, URL: entry.URL, Outcome: Masked, Detail: "the response " + change})
+		if how.masked != nil {
+			how.masked(fmt.Sprintf("the response from %.300s %s. If that alters data that the user needs, tell them", entry.URL, change))
+		}
+	}
 }
 
 // prepare adds credentials to a request, and returns their names with what will

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"halley/internal/tool"
 )
 
 const (
@@ -144,6 +146,9 @@ func (s *Session) explain(w http.ResponseWriter, address *url.URL, err error) {
 		outcome = Held
 	case isRefusal(err):
 		s.note(err)
+	case errors.Is(err, tool.ErrUnanswered):
+		// Many programs try again after a 5xx, and none after this.
+		status, outcome = http.StatusFailedDependency, Failed
 	default:
 		status, outcome, err = http.StatusBadGateway, Failed, fmt.Errorf("the request to %s failed: %w", address.Host, err)
 		s.note(err)

@@ -12,8 +12,8 @@ import (
 	"halley/internal/tool"
 )
 
-// maxRefusals is how many different refusals a session remembers.
-const maxRefusals = 5
+// maxNotes is how many different refusals, and how many maskings, a session remembers.
+const maxNotes = 5
 
 // Gate lets an external effect through if a grant covers it, as tool.Runtime does.
 type Gate interface {
@@ -36,6 +36,12 @@ type Session struct {
 	mu       sync.Mutex
 	held     []Unsent
 	refusals []string
+	maskings []string
+	// behind says that a request was held and is not yet settled, and halted that
+	// one did not go through. Later writes must not overtake it.
+	behind, halted bool
+	// unanswered holds where a write went and got no answer.
+	unanswered map[tool.Target]bool
 	// repositories holds the URLs at which a git server has answered.
 	repositories map[string]bool
 }
@@ -43,7 +49,7 @@ type Session struct {
 // Open lets a command use the proxy until Close, even if ctx ends before.
 // Without a gate, the command can only read.
 func (p *Proxy) Open(ctx context.Context, origin Origin, gate Gate) *Session {
-	s := &Session{proxy: p, origin: origin, gate: gate, token: rand.Text(), repositories: map[string]bool{}}
+	s := &Session{proxy: p, origin: origin, gate: gate, token: rand.Text(), repositories: map[string]bool{}, unanswered: map[tool.Target]bool{}}
 	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -108,10 +114,22 @@ func (s *Session) Refusals() []string {
 	return refusals
 }
 
-func (s *Session) note(err error) {
+// Maskings says which responses have lost a secret since it was last called.
+func (s *Session) Maskings() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if text := shorten(err.Error(), maxEntryText); len(s.refusals) < maxRefusals && !slices.Contains(s.refusals, text) {
-		s.refusals = append(s.refusals, text)
+	maskings := s.maskings
+	s.maskings = nil
+	return maskings
+}
+
+func (s *Session) note(err error)     { s.remember(&s.refusals, err.Error()) }
+func (s *Session) masked(note string) { s.remember(&s.maskings, note) }
+
+func (s *Session) remember(notes *[]string, text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if text = shorten(text, maxEntryText); len(*notes) < maxNotes && !slices.Contains(*notes, text) {
+		*notes = append(*notes, text)
 	}
 }

@@ -32,6 +32,8 @@ const (
 	Held    Outcome = "held"
 	Refused Outcome = "refused"
 	Failed  Outcome = "failed"
+	// Masked is a further entry for a request whose response held a secret.
+	Masked Outcome = "masked"
 )
 
 // Exchange is one request of a task.
@@ -41,9 +43,9 @@ type Exchange struct {
 	Call    string    `json:"call,omitempty" doc:"The tool call that made the request."`
 	Method  string    `json:"method"`
 	URL     string    `json:"url"`
-	Outcome Outcome   `json:"outcome" enum:"sent,held,refused,failed"`
+	Outcome Outcome   `json:"outcome" enum:"sent,held,refused,failed,masked"`
 	Status  int       `json:"status,omitempty" doc:"The server's HTTP status."`
-	Detail  string    `json:"detail,omitempty" doc:"Why it was refused or failed."`
+	Detail  string    `json:"detail,omitempty" doc:"Why it was refused or failed, or what was masked."`
 	Secrets []string  `json:"secrets,omitempty" doc:"The names of the secrets that were added."`
 }
 

@@ -22,17 +22,27 @@ func (g *Guard) RoundTrip(request *http.Request) (*http.Response, error) {
 
 func (g *Guard) roundTrip(request *http.Request, once bool) (*http.Response, error) {
 	transports, err := g.load()
-	switch {
-	case err != nil:
+	byProxy := false
+	if err == nil {
+		byProxy, err = g.goesByProxy(request)
+	}
+	if err != nil {
 		closeBody(request)
 		return nil, err
-	case once:
-		return transports.once.RoundTrip(request)
 	}
-	return transports.pooled.RoundTrip(request)
+	way := transports.direct
+	if byProxy {
+		way = transports.proxied
+	}
+	if once {
+		return way.once.RoundTrip(request)
+	}
+	return way.pooled.RoundTrip(request)
 }
 
-type transports struct {
+type transports struct{ direct, proxied route }
+
+type route struct {
 	pooled *http.Transport
 	// once speaks HTTP/1 on a new connection each time, where net/http never
 	// sends a request again.
@@ -54,13 +64,17 @@ func (g *Guard) load() (*transports, error) {
 	if err := g.addAuthorities(roots); err != nil {
 		return nil, err
 	}
-	g.transports = &transports{pooled: g.newTransport(roots), once: g.newTransport(roots)}
-	g.transports.pooled.ForceAttemptHTTP2 = true
-	g.transports.once.DisableKeepAlives = true
+	g.transports = &transports{direct: g.newRoute(roots, nil), proxied: g.newRoute(roots, g.proxy)}
 	return g.transports, nil
 }
 
-func (g *Guard) newTransport(roots *x509.CertPool) *http.Transport {
+func (g *Guard) newRoute(roots *x509.CertPool, proxy *url.URL) route {
+	r := route{pooled: g.newTransport(roots, proxy), once: g.newTransport(roots, proxy)}
+	r.pooled.ForceAttemptHTTP2, r.once.DisableKeepAlives = true, true
+	return r
+}
+
+func (g *Guard) newTransport(roots *x509.CertPool, proxy *url.URL) *http.Transport {
 	transport := &http.Transport{
 		DialContext:            g.dial,
 		TLSClientConfig:        &tls.Config{RootCAs: roots},
@@ -70,8 +84,8 @@ func (g *Guard) newTransport(roots *x509.CertPool) *http.Transport {
 		IdleConnTimeout:        30 * time.Second,
 		MaxResponseHeaderBytes: 256 << 10,
 	}
-	if g.proxy != nil {
-		transport.Proxy = g.proxyFor
+	if proxy != nil {
+		transport.Proxy = http.ProxyURL(proxy)
 		transport.DialContext = g.dialProxy
 		transport.OnProxyConnectResponse = func(_ context.Context, _ *url.URL, request *http.Request, answer *http.Response) error {
 			return checkProxyAnswer(answer, request.Host)

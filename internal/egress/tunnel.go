@@ -14,16 +14,21 @@ import (
 	"golang.org/x/net/proxy"
 )
 
-// dialTunnel connects to a destination, through network.proxy if that is set.
+// dialTunnel connects to a destination, through network.proxy if that carries it.
 // If like is not nil, it goes on to TLS with the same protocol.
 func (g *Guard) dialTunnel(ctx context.Context, to destination, like *tls.ConnectionState) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*connectTimeout)
 	defer cancel()
-	dial := g.dial
-	if g.proxy != nil {
-		dial = g.dialThroughProxy
+	direct, err := g.checkHostPort(ctx, to.String())
+	if err != nil {
+		return nil, err
 	}
-	conn, err := dial(ctx, "tcp", to.String())
+	var conn net.Conn
+	if len(direct) == 0 && g.proxy != nil {
+		conn, err = g.dialThroughProxy(ctx, "tcp", to.String())
+	} else {
+		conn, err = dialFirst(ctx, g.connect, direct)
+	}
 	if err != nil || like == nil {
 		return conn, err
 	}
@@ -34,7 +39,7 @@ func (g *Guard) dialTunnel(ctx context.Context, to destination, like *tls.Connec
 func (g *Guard) secure(ctx context.Context, conn net.Conn, name string, protocols []string) (net.Conn, error) {
 	transports, err := g.load()
 	if err == nil {
-		secured := tls.Client(conn, &tls.Config{RootCAs: transports.once.TLSClientConfig.RootCAs, ServerName: name, NextProtos: protocols})
+		secured := tls.Client(conn, &tls.Config{RootCAs: transports.direct.once.TLSClientConfig.RootCAs, ServerName: name, NextProtos: protocols})
 		if err = secured.HandshakeContext(ctx); err == nil {
 			return secured, nil
 		}
@@ -44,9 +49,6 @@ func (g *Guard) secure(ctx context.Context, conn net.Conn, name string, protocol
 }
 
 func (g *Guard) dialThroughProxy(ctx context.Context, network, address string) (net.Conn, error) {
-	if _, err := g.checkHostPort(ctx, address); err != nil {
-		return nil, err
-	}
 	if strings.HasPrefix(g.proxy.Scheme, "socks") {
 		socks, err := proxy.FromURL(g.proxy, proxy.Direct)
 		if err != nil {

@@ -26,7 +26,7 @@ const (
 var (
 	errHeld = errors.New("this request has not been sent yet. When the command ends the user is asked, " +
 		"and if they approve, Halley sends it once and shows the response. Do not repeat it.")
-	errNeedsGrant = errors.New("this has not been sent, because it needs the user's grant. They are asked when the command ends.")
+	errNeedsGrant = errors.New("this has not been sent, because it needs the user's grant or follows a request that waits. They are asked when the command ends.")
 )
 
 // Unsent is a request that waits for consent. It holds no credential, and is
@@ -76,6 +76,9 @@ func (u Unsent) repeats(earlier Unsent) bool {
 func (s *Session) hold(u Unsent, request *http.Request) error {
 	s.keeping.Lock()
 	defer s.keeping.Unlock()
+	s.mu.Lock()
+	s.behind = true
+	s.mu.Unlock()
 	if s.CountUnsent() >= maxUnsent {
 		return deniedError(fmt.Sprintf("%d requests of this command already wait for the user, so further ones were dropped", maxUnsent))
 	}
@@ -152,7 +155,8 @@ func (p *Proxy) bodyOf(task string, u Unsent) ([]byte, error) {
 }
 
 // Send sends a stored request once. The caller must have the user's consent.
-func (p *Proxy) Send(ctx context.Context, origin Origin, u Unsent) (*http.Response, error) {
+// If masked is set, it is told of each secret that the response loses.
+func (p *Proxy) Send(ctx context.Context, origin Origin, u Unsent, masked func(note string)) (*http.Response, error) {
 	body, err := p.bodyOf(origin.Task, u)
 	if err != nil {
 		return nil, err
@@ -163,5 +167,5 @@ func (p *Proxy) Send(ctx context.Context, origin Origin, u Unsent) (*http.Respon
 	}
 	request.GetBody = nil
 	maps.Copy(request.Header, u.Header)
-	return p.send(request, sending{origin: origin, usable: u.shows, once: true})
+	return p.send(request, sending{origin: origin, usable: u.shows, once: true, masked: masked})
 }

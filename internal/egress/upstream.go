@@ -22,17 +22,18 @@ func parseProxy(text string) (*url.URL, error) {
 	return proxy, nil
 }
 
-// proxyFor checks a request's destination, which with a proxy is never dialled
-// from here, and returns the proxy.
-func (g *Guard) proxyFor(request *http.Request) (*url.URL, error) {
+// goesByProxy checks the destination of a request that network.proxy would carry,
+// since that is never dialled from here.
+func (g *Guard) goesByProxy(request *http.Request) (bool, error) {
+	if g.proxy == nil {
+		return false, nil
+	}
 	// A proxy goes by Host, so that must be what is checked.
 	if request.Host != "" && !strings.EqualFold(hostPort(&url.URL{Scheme: request.URL.Scheme, Host: request.Host}), hostPort(request.URL)) {
-		return nil, fmt.Errorf("the Host header %q does not match the URL's host", request.Host)
+		return false, fmt.Errorf("the Host header %q does not match the URL's host", request.Host)
 	}
-	if _, err := g.checkHostPort(request.Context(), hostPort(request.URL)); err != nil {
-		return nil, err
-	}
-	return g.proxy, nil
+	direct, err := g.checkHostPort(request.Context(), hostPort(request.URL))
+	return len(direct) == 0, err
 }
 
 func hostPort(u *url.URL) string {

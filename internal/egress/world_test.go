@@ -100,6 +100,12 @@ func (w *world) createTask(id string) {
 	must(w.t, w.db.Write(w.t.Context(), func(tx store.Tx) error { return tx.CreateTask(w.t.Context(), id, origin.Owner, "goal", "") }))
 }
 
+// grant covers all from now on, and takes what was held as settled.
+func (w *world) grant() {
+	w.granted.Store(true)
+	w.session.Proceed()
+}
+
 func (w *world) Pass(ctx context.Context, _ tool.Action, send func(context.Context) (string, error)) error {
 	if !w.granted.Load() {
 		return tool.ErrNeedsConsent

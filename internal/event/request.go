@@ -85,7 +85,7 @@ type RequestSettled struct {
 }
 
 // EffectIntended is stored before an external effect is sent, and spends the
-// approval, if it had one.
+// approval for that effect, if it had one.
 type EffectIntended struct {
 	Call    string `json:"call"`
 	Key     string `json:"key"`
@@ -93,12 +93,14 @@ type EffectIntended struct {
 	Request string `json:"request,omitempty"`
 }
 
-// EffectFinished is the definite outcome of an external effect.
+// EffectFinished is what came of an external effect.
 type EffectFinished struct {
 	Call   string `json:"call"`
 	Key    string `json:"key"`
 	Result string `json:"result"`
 	Failed bool   `json:"failed,omitempty"`
+	// Unknown says of a failure that the effect may have taken place all the same.
+	Unknown bool `json:"unknown,omitempty"`
 }
 
 // Type implements Body.

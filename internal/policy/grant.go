@@ -96,15 +96,25 @@ func mayClimb(path string) bool {
 	})
 }
 
-// Narrowest returns the smallest grant that covers an action, or "" if none does.
-func Narrowest(toolName string, action tool.Action) string {
-	text := toolName
-	if target := action.Target; target != nil {
-		text = target.Method + " " + target.Host + target.Path
+// Narrowest returns the smallest grant that covers all the actions, or "" if none does.
+func Narrowest(toolName string, actions ...tool.Action) string {
+	var common Grant
+	for i, action := range actions {
+		text := toolName
+		if target := action.Target; target != nil {
+			text = target.Method + " " + target.Host + target.Path
+		}
+		grant, err := ParseGrant(text)
+		if i == 0 {
+			common = grant
+		}
+		if err != nil || action.AlwaysAsk || !grant.Covers(toolName, action.Target) || grant.Host != common.Host {
+			return ""
+		}
+		common.Methods = slices.Compact(slices.Sorted(slices.Values(slices.Concat(common.Methods, grant.Methods))))
+		for !strings.HasPrefix(grant.Prefix+"/", common.Prefix+"/") {
+			common.Prefix = strings.TrimRight(common.Prefix[:strings.LastIndex(common.Prefix, "/")], "/")
+		}
 	}
-	grant, err := ParseGrant(text)
-	if err != nil || action.AlwaysAsk || !grant.Covers(toolName, action.Target) {
-		return ""
-	}
-	return grant.String()
+	return common.String()
 }

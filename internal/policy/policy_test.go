@@ -120,3 +120,22 @@ func TestAnAttemptWaitsForTheRunningOnesBeforeItIsRefused(t *testing.T) {
 		})
 	}
 }
+
+func TestTheGrantOfSeveralActionsIsTheirCommonPrefix(t *testing.T) {
+	for lines, want := range map[string]string{
+		"DELETE a.test /items/1,DELETE a.test /items/12":          "DELETE a.test/items",
+		"PUT a.test /v1/a/b,DELETE a.test /v1/a,PUT a.test /v1/a": "DELETE,PUT a.test/v1/a",
+		"POST a.test /a,POST a.test /b":                           "POST a.test",
+		"POST a.test /a,POST b.test /a":                           "",
+		"POST a.test /a/b,POST a.test /a/../c":                    "",
+	} {
+		var actions []tool.Action
+		for line := range strings.SplitSeq(lines, ",") {
+			words := strings.Fields(line)
+			actions = append(actions, tool.Action{Target: &tool.Target{Method: words[0], Host: words[1], Path: words[2]}})
+		}
+		if got := policy.Narrowest("bash", actions...); got != want {
+			t.Errorf("%s: got %q, want %q", lines, got, want)
+		}
+	}
+}

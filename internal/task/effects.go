@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"halley/internal/event"
@@ -15,10 +16,36 @@ import (
 // Cause implements tool.Runtime. The intent is on disk before anything is sent,
 // and an intent is never acted on twice.
 func (r *runtime) Cause(ctx context.Context, key string, action tool.Action, send func(context.Context) (string, error)) (string, error) {
+	return r.cause(ctx, key, action, send, func() (string, error) { return r.consent(ctx, key, false, []tool.Action{action}, 0) })
+}
+
+// CauseInTurn implements tool.Runtime. The approval is shared, but each action
+// has an intent of its own.
+func (r *runtime) CauseInTurn(ctx context.Context, actions []tool.Action, n int, send func(context.Context) (string, error)) (string, error) {
+	key := func(i int) string { return strconv.Itoa(i + 1) }
+	return r.cause(ctx, key(n), actions[n], send, func() (string, error) {
+		// A trial's approval is a lasting grant, which must be there and be narrow.
+		if r.options.Trial && !strings.Contains(policy.Narrowest(r.tool, actions...), "/") {
+			return r.consent(ctx, key(n), false, actions[n:n+1], 0)
+		}
+		// A request shows what was unsent when it opened, and has the key of the first.
+		first := n
+		r.locked(func(s *state) {
+			for i := range n {
+				if s.call(r.call).requests[approvalKey(key(i))] != nil {
+					first = i
+				}
+			}
+		})
+		return r.consent(ctx, key(first), false, actions[first:], n-first)
+	})
+}
+
+func (r *runtime) cause(ctx context.Context, key string, action tool.Action, send func(context.Context) (string, error), consent func() (string, error)) (string, error) {
 	if r.intended(key) {
 		return r.outcome(key)
 	}
-	approval, err := r.consent(ctx, key, action, false)
+	approval, err := consent()
 	if err != nil {
 		return "", err
 	}
@@ -35,7 +62,7 @@ func (r *runtime) Cause(ctx context.Context, key string, action tool.Action, sen
 	}
 	finished := event.EffectFinished{Call: r.call, Key: key, Result: result}
 	if err != nil {
-		finished.Result, finished.Failed = err.Error(), true
+		finished.Result, finished.Failed, finished.Unknown = err.Error(), true, errors.Is(err, tool.ErrUnanswered)
 	}
 	finished.Result = r.service.mask(ctx, r.claim.Owner, finished.Result)
 	r.host.Record(finished)
@@ -72,10 +99,10 @@ func (r *runtime) Pass(ctx context.Context, action tool.Action, send func(contex
 	result, err := send(ctx)
 	finished := event.EffectFinished{Call: r.call, Key: key, Result: result}
 	if err != nil {
-		finished.Result, finished.Failed = "outcome unknown: "+err.Error(), true
+		finished.Result, finished.Failed, finished.Unknown = err.Error(), true, errors.Is(err, tool.ErrUnanswered)
 	}
 	r.locked(func(*state) {
-		if key != "" && !r.returned && (err == nil || ctx.Err() == nil) {
+		if key != "" && !r.returned && (!finished.Unknown || ctx.Err() == nil) {
 			r.add(r.member.id, finished)
 		}
 	})
@@ -102,7 +129,7 @@ func (r *runtime) outcome(key string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		intent.finished = &event.EffectFinished{Call: r.call, Key: key, Failed: settled.Decision != event.Approved}
+		intent.finished = &event.EffectFinished{Call: r.call, Key: key, Failed: settled.Decision != event.Approved, Unknown: settled.Decision == event.Withdrawn}
 		intent.finished.Result = "Halley was interrupted while sending this, and has not sent it again. " + verdictOn(settled) + remark(settled)
 		r.host.Record(*intent.finished)
 	}

@@ -59,11 +59,14 @@ type Runtime interface {
 	// covers it. It returns ErrWaiting until then, and while an outcome that
 	// a crash left unknown is before the user.
 	Cause(ctx context.Context, key string, action Action, send func(context.Context) (string, error)) (string, error)
+	// CauseInTurn is Cause for actions[n], where the actions are sent in order
+	// and one request shows them all. Its keys are the numbers from 1.
+	CauseInTurn(ctx context.Context, actions []Action, n int, send func(context.Context) (string, error)) (string, error)
 	// Pass calls send if a grant covers the action, and otherwise returns
 	// ErrNeedsConsent or ErrReadOnly. It never waits, and may be used from many
 	// goroutines and after the call has returned. While the call is open, the
-	// intent and the outcome are logged as for Cause. An error of send's means
-	// that the outcome is unknown.
+	// intent and the outcome are logged as for Cause. For both, ErrUnanswered
+	// from send means that the outcome is unknown.
 	Pass(ctx context.Context, action Action, send func(context.Context) (string, error)) error
 	// AskGrant is for work of several requests. It returns ErrWaiting until the
 	// user has decided, and nil once a grant covers the action.

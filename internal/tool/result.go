@@ -17,6 +17,9 @@ var ErrNeedsConsent = errors.New("the action needs the user's consent")
 // wrote to the task instead. Unlike after a denial, it is fair to ask again.
 var ErrWithdrawn = errors.New("Not done: the user did not approve it, nor deny it: the request was withdrawn. If they wrote to you, deal with that first, and ask again only if it is still wanted.")
 
+// ErrUnanswered marks a write that may have reached its server.
+var ErrUnanswered = errors.New("it may or may not have taken effect, and has not been sent again")
+
 // ErrReadOnly says that the task may have no external effect.
 var ErrReadOnly = errors.New("Not done: the user has made this task read-only, so nothing may be sent or changed outside the workspace.")
 

@@ -15,7 +15,9 @@ const chunkBytes = 32 << 10
 // base64 or hexadecimal, URL-encoded or escaped for JSON. It is safe to share.
 type Masker struct {
 	automaton *automaton
-	marks     []string
+	names     []string
+	// tell, if set, is given the name of each secret that is masked.
+	tell func(name string)
 }
 
 // NewMasker makes a Masker of any values that are at least MinValue long.
@@ -26,16 +28,24 @@ func NewMasker(secrets []Revealed) *Masker {
 			continue
 		}
 		for _, text := range spellings(secret.Value) {
-			m.automaton.add(text, len(m.marks))
+			m.automaton.add(text, len(m.names))
 		}
-		m.marks = append(m.marks, "[secret "+secret.Name+"]")
+		m.names = append(m.names, secret.Name)
 	}
 	m.automaton.link()
 	return m
 }
 
 // Empty reports whether there is nothing to mask.
-func (m *Masker) Empty() bool { return m == nil || len(m.marks) == 0 }
+func (m *Masker) Empty() bool { return m == nil || len(m.names) == 0 }
+
+// Telling returns a Masker that also gives tell the name of each secret that it masks.
+func (m *Masker) Telling(tell func(name string)) *Masker {
+	if m.Empty() {
+		return m
+	}
+	return &Masker{automaton: m.automaton, names: m.names, tell: tell}
+}
 
 // String masks a whole text.
 func (m *Masker) String(text string) string {
@@ -109,7 +119,10 @@ func (s *stream) advance(last bool) {
 		// Secrets that overlap share one mark.
 		if secret := s.found[0]; secret.start >= s.passed {
 			s.pass(secret.start)
-			s.ready.WriteString(s.marks[secret.label])
+			s.ready.WriteString("[secret " + s.names[secret.label] + "]")
+			if s.tell != nil {
+				s.tell(s.names[secret.label])
+			}
 		}
 		s.passed = max(s.passed, s.found[0].end)
 	}

@@ -184,3 +184,14 @@ func BenchmarkMasker(b *testing.B) {
 		})
 	}
 }
+
+func TestWhichValuesMayGarble(t *testing.T) {
+	for value, want := range map[string]bool{
+		"k3#9xq": true, "admin:postgres": true, "Bearer password": true, "Administrator": true, "202601011200": true,
+		"medlar-5530-token": false, "me:Zq81mVx0pLw4": false, "qhzkwvbnrtplxmcdfgjsyaeo": false,
+	} {
+		if MayGarble(value) != want {
+			t.Errorf("%q: want %t", value, want)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package vault
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/netip"
@@ -44,6 +45,15 @@ type Secret struct {
 	// AskReads makes even a read with this credential need consent.
 	AskReads bool      `json:"ask_reads"`
 	Updated  time.Time `json:"updated"`
+}
+
+// Displaces reports whether s is sent in the place of another secret, which has
+// the same host and header and is older.
+func (s Secret) Displaces(other Secret) bool {
+	header, _ := Revealed{Secret: s}.Field()
+	otherHeader, _ := Revealed{Secret: other}.Field()
+	return s.Host == other.Host && strings.EqualFold(header, otherHeader) &&
+		cmp.Or(s.Updated.Compare(other.Updated), strings.Compare(other.Name, s.Name)) > 0
 }
 
 // Revealed is a secret with its value.

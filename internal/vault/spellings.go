@@ -4,11 +4,31 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"html"
+	"slices"
 	"strings"
 )
 
 // minPart is the length from which a part of a value is masked by itself.
 const minPart = 8
+
+// A part can occur by chance if it is shorter than shortPart, or is words or a
+// number and shorter than longPhrase.
+const (
+	shortPart  = 12
+	longPhrase = 24
+)
+
+// MayGarble reports whether masking a value is likely to change text that only
+// happens to hold it, or a part of it.
+func MayGarble(value string) bool {
+	return slices.ContainsFunc(secretParts(value), func(part string) bool {
+		if len(part) < shortPart {
+			return true
+		}
+		plain := strings.Trim(strings.ToLower(part[:1])+part[1:], "abcdefghijklmnopqrstuvwxyz -_.") == "" || strings.Trim(part, "0123456789") == ""
+		return plain && len(part) < longPhrase
+	})
+}
 
 // spellings returns the texts that give a value away. Percent signs and JSON's
 // escapes are left to the scanner, since every encoder has its own choice of them.

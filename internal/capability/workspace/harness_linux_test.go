@@ -89,8 +89,8 @@ func (d *desk) Pass(context.Context, tool.Action, func(context.Context) (string,
 	return tool.ErrNeedsConsent
 }
 
-func (d *desk) Cause(ctx context.Context, _ string, action tool.Action, send func(context.Context) (string, error)) (string, error) {
-	d.approved = append(d.approved, action)
+func (d *desk) CauseInTurn(ctx context.Context, actions []tool.Action, n int, send func(context.Context) (string, error)) (string, error) {
+	d.approved = append(d.approved, actions[n])
 	return send(ctx)
 }
 

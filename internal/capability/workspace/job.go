@@ -95,8 +95,11 @@ func (j *job) report() tool.Result {
 	var notes []string
 	for _, refusal := range j.network.Refusals() {
 		if !strings.Contains(text, refusal) {
-			notes = append(notes, "[Network: "+refusal+"]")
+			notes = append(notes, networkNote(refusal))
 		}
+	}
+	for _, masking := range j.network.Maskings() {
+		notes = append(notes, networkNote(masking))
 	}
 	if exited {
 		j.told.Store(true)
@@ -117,6 +120,8 @@ func (j *job) report() tool.Result {
 	result.Text = text + strings.Join(notes, "\n")
 	return result
 }
+
+func networkNote(text string) string { return "[Network: " + text + "]" }
 
 // follow keeps a job that outlives its call within reach, until its last process has ended.
 func (t *toolset) follow(ctx context.Context, call *tool.Call, j *job, exited func()) {

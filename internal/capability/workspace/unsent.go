@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -32,6 +33,8 @@ type pending struct {
 	Text     string          `json:"text"`
 	Failed   bool            `json:"failed,omitempty"`
 	Requests []egress.Unsent `json:"requests"`
+	// Job names the command, which may still be running.
+	Job string `json:"job"`
 }
 
 func originOf(call *tool.Call) egress.Origin {
@@ -56,7 +59,7 @@ func resuming[A any](t *toolset, run func(context.Context, *tool.Call, A) (tool.
 // withUnsent puts the requests that a job could not send to the user, and adds
 // what came of them to its result.
 func (t *toolset) withUnsent(ctx context.Context, call *tool.Call, j *job, result tool.Result) (tool.Result, error) {
-	waiting := pending{Text: result.Text, Failed: result.Failed, Requests: j.network.TakeUnsent()}
+	waiting := pending{Text: result.Text, Failed: result.Failed, Requests: j.network.TakeUnsent(), Job: j.id}
 	if len(waiting.Requests) == 0 {
 		return result, nil
 	}
@@ -70,47 +73,103 @@ func (t *toolset) withUnsent(ctx context.Context, call *tool.Call, j *job, resul
 	return t.settle(ctx, call, waiting)
 }
 
-// settle takes the requests one at a time, so that they leave in their order.
+// settle sends the requests in their order, up to the first that does not go
+// through. The command made the later ones without knowing that.
 func (t *toolset) settle(ctx context.Context, call *tool.Call, waiting pending) (tool.Result, error) {
 	// The command's log lacks the responses, so it is not the whole of this result.
 	result := tool.Result{Text: waiting.Text, Failed: waiting.Failed}
+	say := func(text string) {
+		result.Text = strings.TrimLeft(strings.TrimRight(result.Text, "\n")+"\n\n"+text, "\n")
+	}
+	actions := make([]tool.Action, len(waiting.Requests))
 	for i, request := range waiting.Requests {
-		text, err := t.settleOne(ctx, call, fmt.Sprint(i+1), request)
+		var err error
+		if actions[i], err = t.proxy.Describe(call.Task, request); err != nil {
+			return tool.Result{}, fmt.Errorf("%s: %w, so the command's remaining requests were dropped", request.Summary(), err)
+		}
+	}
+	// Nothing can be sent from the first that needs a grant on, as that one is not.
+	sendable := slices.IndexFunc(waiting.Requests, func(u egress.Unsent) bool { return u.NeedsGrant })
+	if sendable < 0 {
+		sendable = len(actions)
+	}
+	var dropped []egress.Unsent
+	stopped := false
+	for i, request := range waiting.Requests {
+		var text string
+		var err error
+		switch {
+		case stopped || i > sendable && !request.NeedsGrant:
+			dropped = append(dropped, request)
+			continue
+		case request.NeedsGrant:
+			text = fmt.Sprintf("[%s: the user allows this, but it has not been sent. Run that part of the command again.]", request.Summary())
+			err = call.AskGrant(ctx, fmt.Sprint(i+1), actions[i])
+		default:
+			text, err = call.CauseInTurn(ctx, actions[:sendable], i, func(ctx context.Context) (string, error) { return t.send(ctx, call, i, request) })
+			text, stopped = sentNote(request)+text, !tookEffect(text)
+		}
 		if errors.Is(err, tool.ErrWaiting) || err != nil && ctx.Err() != nil {
 			return tool.Result{}, err
 		}
 		if err != nil {
-			result.Failed, text = true, fmt.Sprintf("[%s: %v]", request.Summary(), err)
+			result.Failed, stopped, text = true, true, fmt.Sprintf("[%s: %v]", request.Summary(), err)
 		}
-		result.Text = strings.TrimLeft(strings.TrimRight(result.Text, "\n")+"\n\n"+text, "\n")
+		say(text)
+	}
+	if dropped = append(dropped, t.release(jobKey{call.Task, waiting.Job}, stopped || sendable < len(actions))...); len(dropped) > 0 {
+		result.Failed = true
+		say("[These later requests were dropped unsent, since they may depend on that:")
+		for _, request := range dropped {
+			result.Text += "\n- " + request.Summary()
+		}
+		result.Text += "]"
 	}
 	return result, nil
 }
 
-func (t *toolset) settleOne(ctx context.Context, call *tool.Call, key string, request egress.Unsent) (string, error) {
-	action, err := t.proxy.Describe(call.Task, request)
+// release lets a command that still runs write again or, if halt is set, stops
+// that for good. It returns the requests that are dropped by that.
+func (t *toolset) release(key jobKey, halt bool) []egress.Unsent {
+	t.mu.Lock()
+	j := t.jobs[key]
+	t.mu.Unlock()
+	switch {
+	case j == nil:
+	case halt:
+		defer t.dropIfDone(key, j)
+		return j.network.Halt()
+	default:
+		j.network.Proceed()
+	}
+	return nil
+}
+
+func (t *toolset) send(ctx context.Context, call *tool.Call, n int, request egress.Unsent) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, sendLimit)
+	defer cancel()
+	var notes string
+	response, err := t.proxy.Send(ctx, originOf(call), request, func(note string) { notes += "\n" + networkNote(note) })
 	if err != nil {
 		return "", err
 	}
-	if request.NeedsGrant {
-		return fmt.Sprintf("[%s: the user has now allowed this, but it has not been sent. Run that part of the command again.]", action.Summary),
-			call.AskGrant(ctx, key, action)
-	}
-	response, err := call.Cause(ctx, key, action, func(ctx context.Context) (string, error) {
-		ctx, cancel := context.WithTimeout(ctx, sendLimit)
-		defer cancel()
-		response, err := t.proxy.Send(ctx, originOf(call), request)
-		if err != nil {
-			return "", err
-		}
-		defer response.Body.Close()
-		return t.quote(call.Task, ".halley/responses/"+call.ID+"-"+key, response), nil
-	})
+	defer response.Body.Close()
+	text := t.quote(call.Task, fmt.Sprintf(".halley/responses/%s-%d", call.ID, n+1), response)
+	return text + notes, nil
+}
+
+// tookEffect reads the status from a quoted response, which is all that outlasts
+// a restart. Of the redirects, only 303 says that the work is done.
+func tookEffect(quoted string) bool {
+	return strings.HasPrefix(quoted, "HTTP 2") || strings.HasPrefix(quoted, "HTTP 303")
+}
+
+func sentNote(request egress.Unsent) string {
 	repeats := ""
 	if request.Repeats > 0 {
 		repeats = fmt.Sprintf(" (the command tried it %d times)", request.Repeats+1)
 	}
-	return fmt.Sprintf("[%s: sent once with the user's consent%s. Do not send it again. The response:]\n%s", action.Summary, repeats, response), err
+	return fmt.Sprintf("[%s: sent once with the user's consent%s. Do not send it again. The response:]\n", request.Summary(), repeats)
 }
 
 // quote words a response for a model. A body that is long or no text goes to a file.

@@ -38,6 +38,9 @@ func (c *consentTrail) apply(agent string, body event.Body) []note {
 		key := [2]string{body.Call, body.Key}
 		summary := c.sent[key]
 		delete(c.sent, key)
+		if body.Unknown {
+			return []note{{text: label(agent) + "Outcome unknown: " + summary, tone: Warning}}
+		}
 		if body.Failed {
 			return []note{{text: label(agent) + "Failed: " + summary, tone: Warning}}
 		}
