@@ -31,6 +31,7 @@ func TestATaskPinnedToALocalModelSendsNothingToTheCloud(t *testing.T) {
 	wantEqual(t, "a subagent and a summary", []bool{run.logged("agent.finished"), run.logged("history.compacted")}, []bool{true, true})
 	local.Close()
 	wantText(t, "the reason", u.run(3, "send", run.result().Task, "More.").stderr.String(), "Cannot reach home/large")
+	must(t, u.Stop()) // so that no server remembers a reply from that model
 	u.run(1, "run", "Begin.", "--model", "home/large")
 	wantEqual(t, "requests to the cloud", len(cloud.Requests()), 0)
 	wantEqual(t, "the answer without a pin", u.run(0, "run", "Begin.", "--json").result().Answer, "From the cloud.")
