@@ -11,12 +11,15 @@ import (
 )
 
 // mover is a user whose model runs commands against an office, which fails at
-// /broken and hangs up at /lost. URL in a command stands for the office.
+// /broken, hangs up at /lost and never answers at /slow. URL in a command stands
+// for the office.
 func mover(t *testing.T, commands ...string) (*user, *postOffice, *standin.Server) {
 	u, office := newUser(t), newPostOffice(t, func(w http.ResponseWriter, r *http.Request) bool {
 		switch r.URL.Path {
 		case "/lost":
 			panic(http.ErrAbortHandler)
+		case "/slow":
+			<-r.Context().Done()
 		case "/broken":
 			w.WriteHeader(http.StatusInsufficientStorage)
 		}
@@ -101,9 +104,10 @@ func TestAKillAmongApprovedWritesRepeatsNone(t *testing.T) {
 }
 
 func TestAGrantedWriteWithoutAnAnswerIsNotRetried(t *testing.T) {
-	u, office, model := mover(t, "curl -s --retry 2 -w '%{http_code}' -d pay URL/lost; curl -s -d pay URL/lost; curl -s -d x URL/other")
+	u, office, model := mover(t, "curl -s --retry 2 -w '%{http_code}' -d pay URL/lost; curl -s -d pay URL/lost; curl -s -d x URL/other",
+		"curl -s --max-time 1 --retry 1 -d pay URL/slow")
 	shown := u.run(0, "run", "Pay.", "--allow", "POST "+office.host()).stderr.String()
-	wantEqual(t, "writes", office.writes(), []string{"POST /lost pay", "POST /other x"})
+	wantEqual(t, "writes", office.writes(), []string{"POST /lost pay", "POST /other x", "POST /slow pay"})
 	wantText(t, "the terminal", shown, "Outcome unknown: POST "+office.URL+"/lost")
 	wantText(t, "the result", transcript(newest(model)), "424", "is unknown", "got no answer")
 }
