@@ -194,7 +194,9 @@ func (c *conversation) say(ctx context.Context, text string) error {
 		return err
 	}
 	if c.follower != nil {
-		err = withGrace(ctx, func(ctx context.Context) error { return c.server.Send(ctx, c.follower.id, task.Message{Text: text, Files: files}) })
+		err = withGrace(ctx, func(ctx context.Context) error {
+			return c.server.Send(ctx, c.follower.id, task.Message{Text: text, Files: files})
+		})
 	} else {
 		err = c.start(ctx, text, files)
 	}

@@ -97,7 +97,9 @@ func (p *program) forkAndSend(ctx context.Context, from string, turn int, argume
 	}
 	ctx, stop := p.interruptible(ctx)
 	defer stop()
-	if err := withGrace(ctx, func(ctx context.Context) error { return p.server.Send(ctx, fork.Task, task.Message{Text: text, Files: files}) }); err != nil {
+	if err := withGrace(ctx, func(ctx context.Context) error {
+		return p.server.Send(ctx, fork.Task, task.Message{Text: text, Files: files})
+	}); err != nil {
 		return err
 	}
 	return p.seeThrough(ctx, p.newFollower(fork.Task, fork.Seq), flags)

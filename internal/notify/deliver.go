@@ -81,7 +81,7 @@ func (o *Outbox) attempt(ctx context.Context, r *record) (about content, err err
 	done := progress{parts: r.parts}
 	err = o.send(ctx, r.destination, &done, func(to destination) (message, error) { return o.compose(ctx, *r, about, to) })
 	r.parts = done.parts
-	if err != nil && ctx.Err() != nil { // The server is stopping, which counts as no attempt.
+	if stopping := err != nil && ctx.Err() != nil; stopping { // which counts as no attempt.
 		return about, nil
 	}
 	r.Attempts++
