@@ -133,9 +133,9 @@ func (r *runner) attempt(ctx context.Context, c taskCase) (fault string, err err
 		return "", errors.Join(fmt.Errorf("%s gave no result for %s. %s", r.binary, c.Name, complaint.String()), failure)
 	}
 	if wrong := c.check(last, out, filepath.Join(r.cases, c.Name, "out")); wrong != nil {
-		return wrong.Error(), nil
+		fault = wrong.Error()
 	}
-	return "", nil
+	return fault, nil
 }
 
 func (r *runner) command(ctx context.Context, args ...string) *exec.Cmd {

@@ -85,7 +85,7 @@ func TestEveryOfferNamesASize(t *testing.T) {
 			t.Errorf("%s offers %q", name, offer)
 		}
 	}
-	if bad, ok := errors.AsType[*config.Error](Install(t.Context(), cfg, "modle", io.Discard)); !ok || !strings.Contains(bad.Message, "model") {
+	if bad, ok := errors.AsType[*config.Error](Install(t.Context(), cfg, "modal", io.Discard)); !ok || !strings.Contains(bad.Message, "model") {
 		t.Errorf("a misspelt part gave %v", bad)
 	}
 }
