@@ -75,8 +75,7 @@ func (m *Manager) programSize() string {
 }
 
 // installProgram prefers the makers' build, which is small and picks its code
-// for the processor at hand. conda-forge's for x86 has no AVX, and is several
-// times slower.
+// for the processor at hand. conda-forge's for x86 has no AVX.
 func (m *Manager) installProgram(ctx context.Context, downloads downloader) error {
 	mirror, err := m.baseURL("HALLEY_LLAMA_RELEASES", releasesURL)
 	if err != nil {
@@ -121,7 +120,7 @@ func (m *Manager) installRelease(ctx context.Context, downloads downloader, mirr
 }
 
 func (m *Manager) installFromConda(ctx context.Context, conda string, progress io.Writer) error {
-	fmt.Fprintf(progress, "Installing llama.cpp from conda-forge with %s. On x86 this build is several times slower than its makers'.\n", filepath.Base(conda))
+	fmt.Fprintf(progress, "Installing llama.cpp from conda-forge with %s. On x86 this build has no AVX, so replies are slow.\n", filepath.Base(conda))
 	folder := filepath.Join(m.programFolder(), "conda")
 	if err := os.RemoveAll(folder); err != nil {
 		return err
