@@ -47,7 +47,8 @@ func (r *longRun) reply(request *standin.Request) standin.Reply {
 	}
 	r.taken++
 	r.replied = time.Now()
-	return standin.Use("bash", standin.Args{"command": fmt.Sprintf("echo $((%d+10000))", r.taken)})
+	// The comment fills the window in some fifty steps.
+	return standin.Use("bash", standin.Args{"command": fmt.Sprintf("echo $((%d+10000)) #%s", r.taken, strings.Repeat(" word", 50))})
 }
 
 // pair matches each step up to span from early with the step, among the last
