@@ -22,6 +22,9 @@ const (
 	heartbeat = 15 * time.Second
 	// stallLimit drops a follower that has stopped reading. It comes back by seq.
 	stallLimit = time.Minute
+	// flushPace gathers a burst of updates into one packet, so that waking the
+	// follower for each does not slow the task.
+	flushPace = 20 * time.Millisecond
 )
 
 func (a *API) addEvents() {
@@ -62,7 +65,7 @@ func (a *API) streamEvents(ctx context.Context, user string, in *followInput, ou
 	var keeper sync.WaitGroup
 	keeper.Go(func() {
 		defer stop()
-		out.keepAlive(following, a.Server.Leaving())
+		out.pump(following, a.Server.Leaving())
 	})
 	err := a.Tasks.Follow(following, user, in.ID, max(in.After, in.LastEventID), in.UntilRest, func(update task.Update) error {
 		switch {
@@ -93,13 +96,15 @@ type stream struct {
 	mu  sync.Mutex
 	w   http.ResponseWriter
 	err error
+	// written tells pump that there is something to flush.
+	written chan struct{}
 }
 
 func openStream(w http.ResponseWriter) *stream {
 	w.Header().Set("Content-Type", streamType)
 	// Otherwise nginx holds events back until its buffer is full.
 	w.Header().Set("X-Accel-Buffering", "no")
-	return &stream{w: w, err: http.NewResponseController(w).Flush()}
+	return &stream{w: w, written: make(chan struct{}, 1), err: http.NewResponseController(w).Flush()}
 }
 
 // send relies on JSON having no line breaks, so that no text can forge an event.
@@ -111,22 +116,32 @@ func (s *stream) send(field string, data any) error {
 	return s.write(field + "\ndata: " + string(text) + "\n\n")
 }
 
+// write buffers text until pump flushes it or the handler returns.
 func (s *stream) write(text string) error {
+	err := s.use(func() error {
+		_, err := io.WriteString(s.w, text)
+		return err
+	})
+	select {
+	case s.written <- struct{}{}:
+	default:
+	}
+	return err
+}
+
+func (s *stream) use(operation func() error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.err != nil {
-		return s.err
-	}
-	control := http.NewResponseController(s.w)
-	_ = control.SetWriteDeadline(time.Now().Add(stallLimit))
-	if _, s.err = io.WriteString(s.w, text); s.err == nil {
-		s.err = control.Flush()
+	if s.err == nil {
+		_ = http.NewResponseController(s.w).SetWriteDeadline(time.Now().Add(stallLimit))
+		s.err = operation()
 	}
 	return s.err
 }
 
-// keepAlive returns when ctx ends, the server leaves or the follower is gone.
-func (s *stream) keepAlive(ctx context.Context, leaving <-chan struct{}) {
+// pump flushes what is written, and keeps a quiet stream alive. It returns when
+// ctx ends, the server leaves or the follower is gone.
+func (s *stream) pump(ctx context.Context, leaving <-chan struct{}) {
 	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
 	for {
@@ -136,8 +151,14 @@ func (s *stream) keepAlive(ctx context.Context, leaving <-chan struct{}) {
 		case <-leaving:
 			return
 		case <-ticker.C:
-			if s.write(":\n\n") != nil {
+			_ = s.write(":\n\n") // The flush that follows reports a failure.
+		case <-s.written:
+			if s.use(http.NewResponseController(s.w).Flush) != nil {
 				return
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(flushPace):
 			}
 		}
 	}

@@ -45,7 +45,8 @@ var environment = []string{
 	"USER=task",
 	"LOGNAME=task",
 	"SHELL=/bin/bash",
-	"LANG=C.UTF-8",
+	// LANG would make each program load eleven more files that change nothing.
+	"LC_CTYPE=C.UTF-8",
 	// Nobody is at a terminal to page, edit, type a password or look at a window.
 	"TERM=dumb",
 	"NO_COLOR=1",

@@ -90,7 +90,7 @@ var framingHeaders = []string{
 }
 
 // sandboxVariables are those that commands cannot work without.
-var sandboxVariables = []string{"HOME", "HTTPS_PROXY", "HTTP_PROXY", "LANG", "NO_PROXY", "PATH", "SHELL", "SSL_CERT_FILE", "TMPDIR"}
+var sandboxVariables = []string{"HOME", "HTTPS_PROXY", "HTTP_PROXY", "LANG", "LC_CTYPE", "NO_PROXY", "PATH", "SHELL", "SSL_CERT_FILE", "TMPDIR"}
 
 func refuse(format string, args ...any) error {
 	return &tool.InputError{Message: fmt.Sprintf(format, args...)}
