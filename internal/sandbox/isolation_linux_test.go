@@ -103,7 +103,8 @@ func TestLimitsAreSetAndCannotBeRaised(t *testing.T) {
 func TestCommandsCannotEndTheGuest(t *testing.T) {
 	m := newTestManager(t)
 	run(t, m, "task", "touch /dev/shm/same; for s in HUP INT QUIT TERM KILL STOP ABRT SEGV; do kill -$s $PPID; done")
-	same(t, run(t, m, "task", "ls /dev/shm; grep SigIgn /proc/self/status | cut -f2"), "same\n0000000000000000")
+	// Signals 32 and 33 are glibc's own, which its posix_spawn leaves ignored, as under make.
+	same(t, run(t, m, "task", "ls /dev/shm; echo $((0x$(grep SigIgn /proc/self/status | cut -f2) & ~(3<<31)))"), "same\n0")
 }
 
 func TestAHomeInsideAShownFolderIsCovered(t *testing.T) {
