@@ -1,7 +1,7 @@
 // Command standins replays recorded requests at the stand-in model servers, and
 // checks that they accept what the vendor accepted and refuse what it refused.
 //
-//	go run ./eval/standins DATA/wire
+//	go run ./eval/standins DATA
 package main
 
 import (
@@ -30,10 +30,10 @@ type score struct{ agreed, total int }
 
 func main() {
 	if len(os.Args) != 2 {
-		fmt.Fprintln(os.Stderr, "usage: standins FOLDER-OF-RECORDINGS")
+		fmt.Fprintln(os.Stderr, "usage: standins DATA")
 		os.Exit(2)
 	}
-	if err := run(os.Args[1]); err != nil {
+	if err := run(filepath.Join(os.Args[1], "wire")); err != nil {
 		fmt.Fprintln(os.Stderr, "standins:", err)
 		os.Exit(1)
 	}

@@ -31,8 +31,10 @@ type CallFinished struct {
 	Text   string `json:"text"`
 	Failed bool   `json:"failed,omitempty"`
 	// Ongoing says that the work went on after this result.
-	Ongoing bool    `json:"ongoing,omitempty"`
-	Images  []Image `json:"images,omitempty"`
+	Ongoing bool `json:"ongoing,omitempty"`
+	// Interrupted says that a pause or a restart cut the call short.
+	Interrupted bool    `json:"interrupted,omitempty"`
+	Images      []Image `json:"images,omitempty"`
 	// Diff is for the user alone.
 	Diff string `json:"diff,omitempty"`
 }

@@ -272,3 +272,14 @@ func TestRepeatsNeedTheSameCallAndResult(t *testing.T) {
 		t.Errorf("after the user spoke: %d", got)
 	}
 }
+
+func TestACallThatIsInterruptedAgainAndAgainIsNoLoop(t *testing.T) {
+	var l log
+	l.user("goal")
+	for range 5 {
+		l.add(event.CallFinished{Call: l.reply(call("", "bash", "{}"))[0], Text: "interrupted", Interrupted: true})
+	}
+	if got := l.Repeats(func(string) bool { return false }); got != 0 {
+		t.Errorf("got %d", got)
+	}
+}

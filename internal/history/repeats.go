@@ -12,7 +12,8 @@ import (
 const repeatWindow = 10
 
 // Repeats counts the latest steps, the last included, that made the same calls
-// as the last and got the same results. Calls of tools that poll do not count.
+// as the last and got the same results. Calls of tools that poll do not count,
+// nor do those that were interrupted.
 func (c Conversation) Repeats(polls func(tool string) bool) int {
 	if c.last == nil || c.Steps == 0 {
 		return 0
@@ -40,7 +41,7 @@ func (c Conversation) Repeats(polls func(tool string) bool) int {
 func (e exchange) signature(polls func(tool string) bool) string {
 	var signature strings.Builder
 	for i, call := range llm.CallsOf(e.reply.Parts) {
-		if !polls(call.Name) {
+		if !polls(call.Name) && !e.results[i].Interrupted {
 			// A long result names the file that has all of it, after its call.
 			text := strings.ReplaceAll(e.results[i].Text, e.reply.Calls[i], "")
 			fmt.Fprintf(&signature, "%s\x00%s\x00%s\x00%v\x00", call.Name, call.Arguments, text, e.results[i].Images)

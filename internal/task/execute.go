@@ -91,7 +91,7 @@ func (r *runtime) interrupted() (tool.Result, error) {
 	}
 	text := "This call was interrupted by a pause or a restart, and may have done part of its work. Check before you repeat it."
 	r.locked(func(s *state) { text += sentSoFar(s.call(r.call)) })
-	return tool.Result{Text: text, Failed: true}, nil
+	return tool.Result{Text: text, Failed: true, Interrupted: true}, nil
 }
 
 // runExternal gates the whole call, so that no tool can forget to ask.

@@ -20,7 +20,7 @@ func (r *runtime) finish(ctx context.Context, result tool.Result, limit int) err
 	mask := func(text string) string { return r.service.mask(ctx, r.claim.Owner, text) }
 	result.Text, result.Diff = mask(result.Text), mask(result.Diff)
 	finished := event.CallFinished{
-		Call: r.call, Tool: r.tool, Failed: result.Failed, Ongoing: result.Ongoing, Text: r.cut(result, limit),
+		Call: r.call, Tool: r.tool, Failed: result.Failed, Ongoing: result.Ongoing, Interrupted: result.Interrupted, Text: r.cut(result, limit),
 		Diff: history.Shorten(result.Diff, maxDiffBytes, "\n[…]\n"),
 	}
 	if err := r.attachImages(&finished, result.Images); err != nil {

@@ -42,6 +42,9 @@ type Result struct {
 	// Ongoing says that the work goes on after the result, so that the ordered
 	// calls that follow it in the reply must not run.
 	Ongoing bool
+	// Interrupted says that a pause or a restart cut the call short, so that
+	// making it again is no sign of a loop.
+	Interrupted bool
 	// Images are PNG, JPEG, GIF or WebP files. The runtime scales them.
 	Images [][]byte
 	// Sources are numbered by the runtime, which tells the model the numbers.
