@@ -51,7 +51,9 @@ install_test_programs() {
 	local missing=()
 	has initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || missing+=(postgresql)
 	has systemd-analyze || missing+=(systemd)
-	for program in curl git npm python3; do
+	# A sandbox without a toolbox has only the system's Python, whatever PATH prefers.
+	/usr/bin/python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
+	for program in curl git npm; do
 		has "$program" || missing+=("$program")
 	done
 	[ ${#missing[@]} = 0 ] || apt_install "${missing[@]}"
